@@ -1,0 +1,3 @@
+"""Snapshot, check and roll back a DeepSeek Harness home."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Run validators and cache their findings. Knows no single rule."""

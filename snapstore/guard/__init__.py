@@ -1,0 +1,1 @@
+"""Judge an agent's tool call."""

@@ -1,0 +1,1 @@
+"""Work out what a command would delete or write, without running it."""

@@ -1,0 +1,1 @@
+"""One module per thing that users do. Knows nothing of terminals."""

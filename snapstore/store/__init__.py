@@ -1,0 +1,1 @@
+"""Objects, trees, snapshots and retention. Knows nothing of DSH."""

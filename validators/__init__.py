@@ -1,0 +1,1 @@
+"""The built-in validators, one per module. Modules that start with an underscore are their helpers."""
