@@ -91,6 +91,7 @@ def test_lossless_damage_is_undone(original, codecs, name):
         ("鎴戠殑閰嶇疆鏂囦欢銆?", "我的配置文件\ufffd"),
         ("绗旇\ue187淇濆瓨鐨勪綅缃?", "笔记保存的位\ufffd"),
         ("â€?", "\ufffd"),
+        ("РЎРўР\xa0РћРљР?", "СТРОК\ufffd"),
     ],
 )
 def test_lossy_damage_is_one_irreversible_run(damaged, original):
