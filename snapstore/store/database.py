@@ -1,0 +1,138 @@
+"""Open the store's SQLite file. docs/store.md describes the format."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+
+from snapstore.errors import Damaged, SnapstoreError
+from snapstore.store.journal import Journal
+from snapstore.store.objects import Objects
+from snapstore.store.snapshots import Snapshots
+from snapstore.store.tree import Trees
+
+FORMAT = 1
+DATABASE = "store.db"
+_APPLICATION_ID = int.from_bytes(b"snps")
+_SCRUB_EVERY_SECONDS = 7 * 86400
+_SCHEMA = f"""
+PRAGMA page_size = 2048;
+PRAGMA auto_vacuum = FULL;
+BEGIN;
+CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
+CREATE TABLE packs (id INTEGER PRIMARY KEY, base BLOB, depth INT, size INT, frame BLOB);
+CREATE TABLE objects (id BLOB PRIMARY KEY, pack INT, start INT, size INT) WITHOUT ROWID;
+CREATE TABLE snapshots (number INTEGER PRIMARY KEY, id TEXT, tree BLOB, record TEXT, marks TEXT);
+CREATE TABLE trials (state TEXT, judge TEXT, passed INT, PRIMARY KEY (state, judge)) WITHOUT ROWID;
+CREATE TABLE journal (number INTEGER PRIMARY KEY, time INT, action TEXT, detail TEXT);
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+class Store:
+    """An open store. Nothing lasts until `commit`."""
+
+    def __init__(self, folder: str, connection: sqlite3.Connection, sealed: bool) -> None:
+        self.folder = folder
+        self.connection = connection
+        # True while nothing but snapstore has touched the file since its objects were last verified.
+        self.sealed = sealed
+        self.objects = Objects(connection, self.get("damaged"))
+        self.trees = Trees(self.objects)
+        self.snapshots = Snapshots(connection)
+        self.journal = Journal(connection)
+
+    def get(self, key: str) -> bytes:
+        row = self.connection.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+        return row[0] if row and isinstance(row[0], bytes) else b""
+
+    def set(self, key: str, value: bytes) -> None:
+        if value != self.get(key):
+            self.connection.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+    def commit(self) -> None:
+        self.objects.flush()
+        self.set("damaged", b"".join(sorted(self.objects.damaged)))
+        self.connection.commit()
+
+    def scrub(self) -> None:
+        """Re-hash every object, so that the next scan saves the damaged ones afresh."""
+        if (problem := self.connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(problem)
+        self.objects.damaged = self.objects.find_damaged(self.objects.all_ids())
+        self.set("scan", b"")
+        self.set("scrubbed", b"%d" % time.time())
+        self.commit()
+        self.sealed = True
+
+    def scrub_if_doubtful(self) -> None:
+        last = self.get("scrubbed")
+        if not self.sealed or not last.isdigit() or time.time() - int(last) > _SCRUB_EVERY_SECONDS:
+            self.scrub()
+
+
+def _stamp(path: str) -> str:
+    status = os.stat(path)
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns} {status.st_ino}"
+
+
+def _read_seal(path: str) -> str:
+    with suppress(OSError), open(path, encoding="latin-1") as file:
+        return file.read()
+    return ""
+
+
+def _prepare(connection: sqlite3.Connection, path: str, used_before: bool) -> None:
+    connection.execute("PRAGMA trusted_schema = OFF")
+    # EXTRA also syncs the folder, without which a power cut can revive the journal and undo a commit.
+    connection.execute("PRAGMA synchronous = EXTRA")
+    connection.execute("PRAGMA fullfsync = ON")
+    version = connection.execute("PRAGMA user_version").fetchone()[0]
+    if not os.path.getsize(path) and not used_before:
+        connection.executescript(_SCHEMA)
+    elif connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID or version < 1:
+        raise sqlite3.DatabaseError("it is empty, or not a snapstore database")
+    elif version > FORMAT:
+        raise SnapstoreError(
+            f"{path} has store format {version}, and this snapstore reads up to format {FORMAT}; "
+            "upgrade snapstore to open it"
+        )
+
+
+@contextmanager
+def open_store(folder: str) -> Iterator[Store]:
+    """Open or create the store in `folder`, whose lock the caller holds."""
+    path, seal_path = os.path.join(folder, DATABASE), os.path.join(folder, "seal")
+    seal = _read_seal(seal_path) if os.path.exists(path) else ""
+    os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))
+    store = None
+    try:
+        with closing(sqlite3.connect(path)) as connection:
+            connection.text_factory = lambda data: data.decode(errors="replace")
+            sealed = seal == _stamp(path)
+            _prepare(connection, path, bool(seal))
+            store = Store(folder, connection, sealed)
+            yield store
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
+        store = None
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (
+            sqlite3.SQLITE_FULL,
+            sqlite3.SQLITE_IOERR,
+            sqlite3.SQLITE_READONLY,
+            sqlite3.SQLITE_CANTOPEN,
+        ):
+            raise SnapstoreError(f"cannot use the store in {folder}: {error}") from error
+        raise Damaged(
+            f"the store's database {path} is damaged ({error}); `snapstore salvage` saves what is readable"
+        ) from error
+    finally:
+        with suppress(OSError):
+            if store and store.sealed and not store.objects.met_damage and seal != _stamp(path):
+                with open(seal_path, "w", encoding="ascii") as file:
+                    file.write(_stamp(path))
+            elif store and store.objects.met_damage:
+                os.unlink(seal_path)

@@ -1,0 +1,88 @@
+"""The list of snapshots, and what has been learnt about the states in them."""
+
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from blake3 import blake3
+
+
+class Snapshot(NamedTuple):
+    id: str
+    tree: bytes
+    time: float
+    label: str
+    kind: str
+    # Fixed when the snapshot is taken, and covered by its id.
+    facts: dict[str, Any]
+    # May change later, as a pin does.
+    marks: dict[str, Any]
+
+
+def _id(tree: bytes, record: str) -> str:
+    return blake3(tree + record.encode()).hexdigest(6)
+
+
+def _dump(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"))
+
+
+def parse_row(id: Any, tree: Any, record: Any, marks: Any) -> Snapshot | None:
+    """The snapshot in a table row, or None if the row is damaged."""
+    try:
+        if _id(tree, record) != id:
+            return None
+        when, label, kind, facts, _ = json.loads(record)
+        return Snapshot(id, tree, when, label, kind, facts, dict(json.loads(marks)) if marks else {})
+    except (ValueError, TypeError, AttributeError):
+        return None
+
+
+class Snapshots:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._sql = connection.execute
+        self._all: list[Snapshot] | None = None
+        self.unreadable: list[str] = []
+
+    def add(self, tree: bytes, label: str, kind: str, facts: dict[str, Any], when: float = 0) -> Snapshot:
+        when = round(when or time.time(), 3)
+        record = _dump([when, label, kind, facts, os.urandom(2).hex()])
+        snapshot = Snapshot(_id(tree, record), tree, when, label, kind, facts, {})
+        self._sql("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, '')", (snapshot.id, tree, record))
+        if self._all is not None:
+            self._all.insert(0, snapshot)
+        return snapshot
+
+    def newest_first(self) -> list[Snapshot]:
+        """In the order of arrival, which a clock set back cannot disturb."""
+        if self._all is None:
+            rows = self._sql("SELECT id, tree, record, marks FROM snapshots ORDER BY number DESC").fetchall()
+            parsed = [parse_row(*row) for row in rows]
+            self._all = [snapshot for snapshot in parsed if snapshot]
+            self.unreadable = [
+                str(row[0]) for row, snapshot in zip(rows, parsed, strict=True) if not snapshot
+            ]
+        return self._all
+
+    def mark(self, snapshot: Snapshot, **marks: Any) -> None:
+        """Set marks; a false value clears one."""
+        snapshot.marks.update(marks)
+        kept = {name: value for name, value in snapshot.marks.items() if value}
+        self._sql("UPDATE snapshots SET marks = ? WHERE id = ?", (_dump(kept) if kept else "", snapshot.id))
+
+    def drop(self, ids: Iterable[str]) -> None:
+        self._sql("DELETE FROM snapshots WHERE id IN (SELECT value FROM json_each(?))", (_dump(list(ids)),))
+        self._all = None
+
+    def record_trial(self, state: str, judge: str, passed: bool) -> None:
+        self._sql("INSERT OR REPLACE INTO trials VALUES (?, ?, ?)", (state, judge, passed))
+
+    def trials(self) -> dict[str, dict[str, bool]]:
+        """For each state that was tried, whether it passed, by judge."""
+        results: dict[str, dict[str, bool]] = {}
+        for state, judge, passed in self._sql("SELECT state, judge, passed FROM trials"):
+            results.setdefault(state, {})[str(judge)] = bool(passed)
+        return results
