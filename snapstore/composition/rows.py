@@ -1,0 +1,133 @@
+"""Apply layers to get rows, as the host's applyEntryPatches does."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from snapstore.composition.document import Document, Place
+from snapstore.composition.parsed import as_key, is_js, truthy
+
+GROUP_PLUGINS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
+
+
+class Row:
+    def __init__(self, values: dict[str, Any], place: Place, parent: "Row | None", inserted: bool) -> None:
+        self.values = dict(values)
+        self.place = place
+        self.parent = parent
+        # False for a row that came in a group's replaced config, which no later patch can reach.
+        self.inserted = inserted
+        self.overridden: dict[str, Place] = {}
+        self.children: list[Row] = []
+        self.adopt(inserted and truthy(values.get("group")))
+
+    def adopt(self, inserted: bool) -> None:
+        config = self.values.get("config")
+        self.children = make_rows(config, self.where("config"), self, inserted) if self.is_group else []
+
+    @property
+    def id(self) -> str | None:
+        return as_key(self.values["id"]) if truthy(self.values.get("id")) else None
+
+    @property
+    def name(self) -> Any:
+        return self.values.get("name")
+
+    @property
+    def is_group(self) -> bool:
+        return truthy(self.values.get("group")) or self.name in GROUP_PLUGINS
+
+    @property
+    def label(self) -> str:
+        return self.id or as_key(self.name)
+
+    def where(self, key: str) -> Place:
+        """The place that gave `key` its final value."""
+        return self.overridden.get(key) or self.place.at(key)
+
+    @property
+    def enabled(self) -> bool | None:
+        """Whether the host imports this row; None if a `!!js` expression decides."""
+        if truthy(self.values.get("group")):
+            return True
+        switches, row = [self.values.get("disabled")], self.parent
+        while row:
+            switches.append(row.values.get("disabled"))
+            row = row.parent
+        if any(truthy(switch) and not is_js(switch) for switch in switches):
+            return False
+        return None if any(map(is_js, switches)) else True
+
+    def effective(self) -> dict[str, Any]:
+        """The row as `--dump-config` prints it."""
+        if not self.children:
+            return self.values
+        return {**self.values, "config": [child.effective() for child in self.children]}
+
+
+def make_rows(items: Any, place: Place, parent: Row | None = None, inserted: bool = True) -> list[Row]:
+    if not isinstance(items, list):
+        return []
+    return [
+        Row(item, place.at(at), parent, inserted) for at, item in enumerate(items) if isinstance(item, dict)
+    ]
+
+
+def flatten(rows: Iterable[Row]) -> Iterator[Row]:
+    for row in rows:
+        yield row
+        yield from flatten(row.children)
+
+
+class Patch(NamedTuple):
+    """One entry of a layer, and what came of it."""
+
+    place: Place
+    values: dict[str, Any]
+    target: Row | None
+    # Why the host skips it: "no-id", "unknown-target", "not-a-group" or "name-mismatch". Empty if it applies.
+    skipped: str
+    # The config that it replaced, and where that came from.
+    replaced: tuple[Any, Place] | None = None
+
+
+def _identity(value: Any) -> object:
+    """A JavaScript Map tells 1 from "1" and from true, and never finds a list or mapping."""
+    return object() if isinstance(value, list | dict) else (isinstance(value, bool), value)
+
+
+def compose(layers: Iterable[Document]) -> tuple[list[Row], list[Patch]]:
+    rows: list[Row] = []
+    patches: list[Patch] = []
+    by_id: dict[object, Row] = {}
+
+    def apply(values: dict[str, Any], place: Place) -> Patch:
+        has_id = truthy(values.get("id"))
+        target = by_id.get(_identity(values["id"])) if has_id else None
+        if has_id and not target:
+            return Patch(place, values, None, "unknown-target")
+        if truthy(values.get("insert")):
+            if target and not truthy(target.values.get("group")):
+                return Patch(place, values, target, "not-a-group")
+            new = make_rows(values["insert"], place.at("insert"), target)
+            (target.children if target else rows).extend(new)
+            by_id.update(
+                (_identity(row.values["id"]), row) for row in flatten(new) if row.id and row.inserted
+            )
+            return Patch(place, values, target, "")
+        if not target:
+            return Patch(place, values, None, "no-id")
+        if truthy(values.get("name")) and values["name"] != target.name:
+            return Patch(place, values, target, "name-mismatch")
+        replaced = (target.values.get("config"), target.where("config")) if "config" in values else None
+        for key in values:
+            if key not in ("id", "insert", "name"):
+                target.values[key], target.overridden[key] = values[key], place.at(key)
+        if replaced:
+            target.adopt(inserted=False)
+        return Patch(place, values, target, "", replaced)
+
+    for layer in layers:
+        for at, values in enumerate(layer.value if isinstance(layer.value, list) else ()):
+            if isinstance(values, dict):
+                patches.append(apply(values, layer.at(at)))
+    return rows, patches
