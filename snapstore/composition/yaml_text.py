@@ -10,10 +10,13 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from snapstore.composition.parsed import JS, Fault, Parsed, Route, as_key, failed
 from snapstore.composition.yaml_scanner import JsYamlScanner
+from snapstore.composition.yaml_strict import StrictScanner
 
 # js-yaml's own limit.
 MOST_DEPTH = 100
+MOST_WRITTEN = 100_000
 MOST_NODES = 1_000_000
+MOST_FAULTS = 100
 _TAG = "tag:yaml.org,2002:"
 _WORDS = {
     **dict.fromkeys(("", "~", "null", "Null", "NULL")),
@@ -78,6 +81,10 @@ class _Builder:
     def _node(self, event: Any, route: Route, key_start: int | None, is_key: bool = False) -> Any:
         if len(route) >= MOST_DEPTH:
             raise _Stop("limit", event, f"it is nested deeper than the limit of {MOST_DEPTH} levels")
+        if len(self.spans) > MOST_WRITTEN:
+            raise _Stop("limit", event, f"it holds more than the limit of {MOST_WRITTEN:,} values")
+        if len(self.faults) >= MOST_FAULTS:
+            raise _Stop("limit", event, f"it is not read any further after {MOST_FAULTS} faults")
         nodes, deepest, self._deepest = self._nodes, self._deepest, len(route)
         self._nodes += 1
         if isinstance(event, events.AliasEvent):
@@ -121,6 +128,8 @@ class _Builder:
 
     def _scalar(self, event: Any) -> Any:
         text, tag, self._end = event.value, event.tag, event.end_mark.index
+        # Long text counts as many values, since whoever walks the result pays for each alias of it.
+        self._nodes += len(text) // 16
         if self._stand_ins:
             if re.search(_REFUSED_IN_QUOTES if event.style in ('"', "'") else _REFUSED_BARE, text):
                 self.faults.append(
@@ -130,7 +139,7 @@ class _Builder:
         if tag is None:
             return text if event.style else _resolve(text)
         name = tag.removeprefix(_TAG)
-        if name == "js" and (text or event.style):
+        if name == "js" and not self._any_tag and (text or event.style):
             return {JS: text}
         if name in ("seq", "map") and not text and not event.style:
             return [] if name == "seq" else {}
@@ -138,7 +147,8 @@ class _Builder:
             return value
         if name not in ("str", "!"):
             self._bad_tag(event)
-            return {JS: text}
+            # After a fault, an expression stands for a value that nobody should judge.
+            return text if self._any_tag else {JS: text}
         return text if text or event.style or name == "str" else None
 
     def _collection(self, start: Any, route: Route) -> Any:
@@ -172,21 +182,21 @@ def _syntax_fault(text: str, error: MarkedYAMLError) -> Fault:
         problem = "inside double quotes a backslash starts an escape, and this one is not valid"
     elif "<block end>" in problem or "document start" in problem:
         problem = "this does not line up with the list or mapping before it"
-    elif "stream end" in problem and error.context_mark:
-        mark, problem = error.context_mark, "the bracket that opens here is never closed"
     elif "mapping values" in problem:
         problem = "a second `key:` cannot start here; check the indentation, or quote the value"
     return Fault("syntax", min(mark.index if mark else 0, len(text)), problem.replace("'", '"'))
 
 
-def parse_yaml(text: str, *, any_tag: bool = False, lockfile: bool = False, fast: bool = False) -> Parsed:
-    """`fast` uses the C parser, which is stricter than js-yaml."""
+def parse_yaml(
+    text: str, *, any_tag: bool = False, strict: bool = False, lockfile: bool = False, fast: bool = False
+) -> Parsed:
+    """`strict` follows the `yaml` package. `fast` uses the C parser, which is stricter than js-yaml."""
     if "\0" in text:
         return failed("syntax", text.index("\0"), "it holds a NUL character")
     scanned, stand_ins = re.subn(_AWKWARD, lambda match: chr(ord(match[0]) + _STAND_IN), text)
     yaml = YAML(typ="safe", pure=not fast)
     if not fast:
-        yaml.Scanner = JsYamlScanner
+        yaml.Scanner = StrictScanner if strict else JsYamlScanner
     stream = yaml.parse(scanned if scanned.endswith(("\n", "\r")) else scanned + "\n")
     builder = _Builder(stream, any_tag, bool(stand_ins), 0 if lockfile else MOST_DEPTH)
     try:
