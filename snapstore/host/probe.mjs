@@ -1,0 +1,70 @@
+// A plugin row that tells snapstore how the start went. It is copied to a private folder,
+// where it reads `probe.json` and appends one JSON event per line to `events`.
+import { appendFileSync, readFileSync } from 'node:fs'
+
+const beside = name => new URL(name, import.meta.url)
+const { trial, settleMs, owner } = JSON.parse(readFileSync(beside('probe.json'), 'utf8'))
+// Loaded already, unless a wrapper script replaced NODE_OPTIONS.
+if (trial) await import(beside('confine.cjs'))
+const [PENDING, LOADING, ACTIVE, FAILED] = [0, 1, 2, 3]
+
+function report(event, fields) {
+  try {
+    appendFileSync(beside('events'), JSON.stringify({ event, ...fields }) + '\n')
+  } catch {} // A real host outlives the folder.
+}
+
+function chain(error, seen = new Set()) {
+  if (error === undefined || seen.has(error)) return []
+  seen.add(error)
+  const inner = [error?.cause, ...(error instanceof AggregateError ? error.errors : [])]
+  const own = { message: String(error), stack: String(error?.stack ?? '') }
+  return [own, ...inner.flatMap(cause => chain(cause, seen))]
+}
+
+async function trouble(entry) {
+  const { fiber, options: { id, name } } = entry
+  try {
+    if (entry.disabled || fiber?.state === ACTIVE) return []
+    if (entry._initTask || fiber?.state === LOADING) return [{ id, name, state: 'loading' }]
+    if (fiber?.state === PENDING) {
+      const missing = Object.keys(fiber.inject).filter(service => fiber.ctx.get(service) === undefined)
+      return [{ id, name, state: 'waiting', missing }]
+    }
+    // Both repeat the error. A row that passes them has disposed of itself.
+    await (fiber?.state === FAILED ? fiber.await() : entry.parent.tree.import(name))
+    return []
+  } catch (error) {
+    return [{ id, name, state: 'failed', errors: chain(error) }]
+  }
+}
+
+function providers({ reflect: { store } }) {
+  const services = Reflect.ownKeys(store).map(key => store[key])
+  return Object.fromEntries(services.map(({ name, fiber }) => [name, fiber.entry?.options.id]))
+}
+
+let applied = false
+
+export function apply(ctx) {
+  ctx.provide('snapstoreProbe', true)
+  if (applied) return
+  applied = true
+  const loader = ctx.get('loader')
+  const survey = async (event, fields) =>
+    report(event, { ...fields, rows: (await Promise.all([...loader.entries()].map(trouble))).flat() })
+  const crash = error => report('crash', { errors: chain(error) })
+  report('hello', { paths: [process.execPath, process.argv[1]] })
+  process.on('uncaughtExceptionMonitor', crash).on('unhandledRejection', crash)
+  const pulse = setInterval(() => survey('loading'), 500).unref()
+  // Keeps a trial's host alive while it settles, and no longer than snapstore itself.
+  if (trial) setInterval(() => { try { process.kill(owner, 0) } catch { process.exit(1) } }, 1000)
+  loader.await().then(async () => {
+    clearInterval(pulse)
+    await survey('ready', { providers: providers(ctx) })
+    setTimeout(() => {
+      process.off('uncaughtExceptionMonitor', crash).off('unhandledRejection', crash)
+      survey('steady')
+    }, settleMs).unref()
+  }, crash)
+}
