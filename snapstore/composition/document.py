@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -53,7 +54,8 @@ def parse(text: str, role: Role) -> Parsed:
     from snapstore.composition.yaml_text import parse_yaml
 
     if role != LOCKFILE:
-        return parse_yaml(text, any_tag=role not in (LAYER, PRESET_ROWS))
+        strict = role in (SETTINGS, CREDENTIALS)
+        return parse_yaml(text, any_tag=role not in (LAYER, PRESET_ROWS), strict=strict)
     parsed = parse_yaml(text, any_tag=True, lockfile=True, fast=True)
     if not parsed.ok and len(text) <= LAYER.most_mib << 20:
         parsed = parse_yaml(text, any_tag=True, lockfile=True)
@@ -112,6 +114,18 @@ class Document:
 
     def at(self, *route: int | str) -> "Place":
         return Place(self, route)
+
+    @property
+    def line_end(self) -> str:
+        return "\r\n" if "\r\n" in self.text else "\n"
+
+    def edited(self, edits: Iterable[tuple[int, int, str]]) -> str:
+        """The text with each (start, end, replacement) applied. They must not overlap."""
+        pieces, position = [], 0
+        for start, end, text in sorted(edits):
+            pieces += [self.text[position:start], text]
+            position = end
+        return "".join([*pieces, self.text[position:]])
 
     @cached_property
     def _line_starts(self) -> list[int]:

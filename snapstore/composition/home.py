@@ -17,7 +17,9 @@ class Home:
     def __init__(self, reader: Reader, target: Target, patches: Sequence[str] = ()) -> None:
         self.reader, self.root, self.files = reader, reader.root, reader.files
         self.host, self.behaviour = reader.host, reader.behaviour
-        self.env = self.credentials = self.settings = None
+        self.env: Document | None = None
+        self.credentials: Document | None = None
+        self.settings: Document | None = None
         self.presets: list[Document] = []
         layers = [reader.open(os.path.abspath(path), document.LAYER, effects.WONT_START) for path in patches]
         if target.plugin:

@@ -1,5 +1,6 @@
 """What a parser returns. Plain tuples, so that it can be cached."""
 
+import re
 from typing import Any, NamedTuple
 
 # The way to a value from the root: list indexes and mapping keys.
@@ -57,3 +58,19 @@ def dig(value: Any, *keys: str) -> Any:
 
 def mapping(value: Any, *keys: str) -> dict[str, Any]:
     return found if isinstance(found := dig(value, *keys), dict) else {}
+
+
+def as_flow(value: Any) -> str:
+    """One line of YAML that the host reads back as `value`."""
+    import json
+
+    if is_js(value):
+        return f"!!js {json.dumps(value[JS], ensure_ascii=False)}"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{as_flow(key)}: {as_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_flow, value))}]"
+    if isinstance(value, str) and re.fullmatch(r"(?!(?i:true|false|null)$)[^\W\d][\w./-]*", value):
+        return value
+    text = json.dumps(value, ensure_ascii=False)
+    return {"NaN": ".nan", "Infinity": ".inf", "-Infinity": "-.inf"}.get(text, text)

@@ -15,7 +15,7 @@ _IMPORT_PATH = r"""(?:from|import|require|URL)\s*\(?\s*['"](\.\.?/[^'"\n]+)['"]"
 
 
 def _matches(path: str, pattern: str) -> bool:
-    """As in .gitignore: a pattern without `/` matches a name at any depth, and a folder covers its contents."""
+    """As in .gitignore: a pattern without `/` matches a name at any depth; a folder covers its contents."""
     names = path.split("/")
     if "/" not in pattern:
         return any(fnmatchcase(name, pattern) for name in names)
@@ -57,6 +57,19 @@ class Scope(NamedTuple):
             self.only or set(self.exclude) - set(other.exclude) or set(other.include) - set(self.include)
         )
         return not narrower and (self.packages or not other.packages)
+
+    def widened(self, other: "Scope") -> "Scope":
+        """A scope that holds whatever this one or `other` does."""
+        return Scope(
+            tuple(pattern for pattern in self.exclude if pattern in other.exclude),
+            tuple(sorted({*self.include, *other.include})),
+            self.packages or other.packages,
+            tuple(
+                sorted(
+                    {*self.named, *other.named, *(path for path in other.only if not self.holds(path, False))}
+                )
+            ),
+        )
 
     def holds(self, path: str, is_folder: bool) -> bool:
         names = path.split("/")

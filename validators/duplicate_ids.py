@@ -1,0 +1,70 @@
+"""No two rows of one profile or preset may share an id. An override, or an `id` inside config, is no row."""
+
+from collections.abc import Iterable, Iterator
+
+from snapstore.check.api import HOST, USER, Home, Problems, Profile, Row, error, warning
+from snapstore.composition import effects
+from snapstore.composition.rows import flatten, make_rows
+
+from ._insert_to_override import as_override
+
+NAME = "duplicate-ids"
+RULES = {
+    "row": "Two inserts give a row the same id, even if one is disabled. Older hosts refuse to start; newer "
+    "ones silently keep the last row and lose the first with its config. To change an existing row, write "
+    "`- id: ...` without `insert:`; `fix` does that where both rows name the same plugin.",
+    "bundle": "A bundle is listed twice, so each of its rows is inserted twice. Remove one entry.",
+}
+
+
+def _clashes(rows: Iterable[Row]) -> Iterator[tuple[Row, Row]]:
+    """Each row with the one before it of the same id."""
+    latest: dict[str, Row] = {}
+    for row in rows:
+        if row.id in latest:
+            yield latest[row.id], row
+        if row.id:
+            latest[row.id] = row
+
+
+def check_profile(profile: Profile) -> Problems:
+    last_wins = profile.reader.behaviour.last_duplicate_wins
+    order = {layer: at for at, layer in enumerate(profile.layers)}
+    for lost, kept in _clashes(profile.all_rows):
+        first, second = sorted((lost, kept), key=lambda row: order[row.place.document])
+        if second.place.document.owner == HOST:
+            first, second = second, first
+        if second.place.document.owner == HOST:
+            continue
+        effect = effects.either(
+            last_wins, f"starts, and silently loses the row at {lost.where('id')} with its config"
+        )
+        same = first.name == second.name and first.parent is second.parent and first is lost
+        edits = as_override(second) if same and second.place.document.owner == USER else []
+        if edits:
+            hint = "run `snapstore fix`, which turns this insert into an override"
+        elif second.place.document.owner == USER:
+            hint = "give this row another id, or drop `insert:` to override the first row"
+        else:
+            hint = "remove one of the two bundles from the profile"
+        message = f"the row id {kept.id} is already inserted at {first.where('id')}"
+        yield error("row", second.where("id"), message, effect, hint, edits)
+    for bundle in profile.bundles:
+        if bundle.state == "repeated" and bundle.place:
+            message, hint = f"the bundle {bundle.name} is listed twice", "remove this entry"
+            if any(row.id and row.place.document in bundle.layers for row in profile.all_rows):
+                effect = effects.either(
+                    last_wins, "starts, and silently loses the first copy of each of its rows"
+                )
+                yield error("bundle", bundle.place, message, effect, hint)
+            else:
+                yield warning("bundle", bundle.place, message, "DSH applies its patches twice", hint)
+
+
+def check_home(home: Home) -> Problems:
+    for preset in home.presets:
+        for first, second in _clashes(flatten(make_rows(preset.value, preset.at()))):
+            message = f"the row id {second.id} is already used at {first.where('id')}"
+            yield error(
+                "row", second.where("id"), message, effects.PRESET_UNUSABLE, "give this row another id"
+            )
