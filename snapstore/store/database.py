@@ -68,10 +68,12 @@ class Store:
         self.commit()
         self.sealed = True
 
-    def scrub_if_doubtful(self) -> None:
+    def scrub_if_doubtful(self) -> bool:
         last = self.get("scrubbed")
-        if not self.sealed or not last.isdigit() or time.time() - int(last) > _SCRUB_EVERY_SECONDS:
+        doubtful = not self.sealed or not last.isdigit() or time.time() - int(last) > _SCRUB_EVERY_SECONDS
+        if doubtful:
             self.scrub()
+        return doubtful
 
 
 def _stamp(path: str) -> str:

@@ -67,6 +67,13 @@ class Snapshots:
             ]
         return self._all
 
+    def count(self) -> int:
+        return int(self._sql("SELECT count(*) FROM snapshots").fetchone()[0])
+
+    def newest_tree(self) -> bytes | None:
+        row = self._sql("SELECT tree FROM snapshots ORDER BY number DESC LIMIT 1").fetchone()
+        return row[0] if row and isinstance(row[0], bytes) else None
+
     def mark(self, snapshot: Snapshot, **marks: Any) -> None:
         """Set marks; a false value clears one."""
         snapshot.marks.update(marks)
@@ -79,6 +86,11 @@ class Snapshots:
 
     def record_trial(self, state: str, judge: str, passed: bool) -> None:
         self._sql("INSERT OR REPLACE INTO trials VALUES (?, ?, ?)", (state, judge, passed))
+
+    def keep_trials(self, states: Iterable[str]) -> None:
+        self._sql(
+            "DELETE FROM trials WHERE state NOT IN (SELECT value FROM json_each(?))", (_dump(list(states)),)
+        )
 
     def trials(self) -> dict[str, dict[str, bool]]:
         """For each state that was tried, whether it passed, by judge."""

@@ -160,6 +160,18 @@ class Trees:
             folder[name] = entry
         return self.write(folder)
 
+    def replace_content(self, root: bytes, path: str, file: Entry) -> bytes:
+        """A file that is there keeps its mode, and the link through which it is read."""
+        old = self.find(root, path)
+        return self.replace(
+            root, path, old._replace(kind=file.kind, id=file.id) if old and old.is_file else file
+        )
+
+    def is_behind_link(self, root: bytes, path: str) -> bool:
+        names = path.split("/")
+        parents = (self.find(root, "/".join(names[:count])) for count in range(1, len(names)))
+        return any(parent and parent.kind == LINK for parent in parents)
+
     def graft(self, root: bytes, source: bytes, paths: Iterable[str]) -> bytes:
         """`root` with each of `paths` as `source` has it."""
         for path in paths:

@@ -1,0 +1,119 @@
+"""Let anything change the home, and take the change back if it brings new errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from snapstore.check.findings import Finding, Report
+from snapstore.errors import Rejected, SnapstoreError
+from snapstore.operations.compare import Comparison, compare
+from snapstore.operations.context import Context
+from snapstore.operations.snapshot import scan_and_check, take_snapshot
+from snapstore.operations.states import SAVE, profiles_of, scope_of, states_of
+from snapstore.operations.steps import Pick, step_to, take_step, whole
+from snapstore.report.masking import mask
+
+_MOST_LABEL_CHARACTERS = 120
+
+
+class Trial:
+    """A change in progress. The home is saved when this is made; end it with `keep` or `take_back`."""
+
+    def __init__(self, context: Context, label: str, boot: bool) -> None:
+        self._context, self._label, self._boot = context, mask(label)[:_MOST_LABEL_CHARACTERS], boot
+        with context.session():
+            self.before = take_snapshot(context, f"before {self._label}", SAVE)
+            self._report = context.check_home()
+        self.changes = Comparison([], [])
+        self.unchecked: list[str] = []
+        # The id of the snapshot of the changed home, whether it was kept or taken back.
+        self.after: str | None = None
+        # Files outside the snapshots that still have a new error after `take_back`.
+        self.not_put_back: list[str] = []
+        self._verdicts: dict[bytes, list[Finding]] = {}
+
+    def new_errors(self) -> list[Finding]:
+        context = self._context
+        with context.session() as session:
+            tree, _, report = scan_and_check(session)
+            states = states_of(session.trees, tree)
+            session.store.commit()
+        self.unchecked = report.unchecked
+        if (errors := report.errors_beyond(self._report)) or not self._boot:
+            return errors
+        if tree not in self._verdicts:
+            self._verdicts[tree] = self._new_boot_errors(states, report)
+        return self._verdicts[tree]
+
+    def _new_boot_errors(self, states: dict[str, str], report: Report) -> list[Finding]:
+        context, earlier = self._context, profiles_of(self.before)
+        fatal = [error for error in (*self._report.errors, *report.errors) if error.fatal]
+        changed = [name for name, state in states.items() if name not in earlier or earlier[name][0] != state]
+        # Where the start was already impossible, no failure can be laid to this change.
+        if not (profiles := [name for name in changed if not any(error.affects(name) for error in fatal)]):
+            return []
+        from snapstore.operations.boot import trial_boot, trial_of_state
+
+        boot, version = trial_boot(context, profiles), report.host[0] if report.host else ""
+        self.unchecked = [*report.unchecked, *boot.unchecked]
+        found = Report(boot.findings, [], None, profiles)
+        with context.session() as session:
+            session.states.record_boots(states, version, boot.started)
+            suspects = [name for name in found.broken_profiles if name in earlier]
+            suspects = [name for name in suspects if not session.states.boots(earlier[name][0]).get(version)]
+            step = (
+                step_to(session, [Pick(self.before, whole(session.trees, self.before.tree))])
+                if suspects
+                else None
+            )
+            session.store.commit()
+        if not step:
+            return found.errors
+        old = trial_of_state(context, step.before, step.after, step.scope, suspects)
+        with context.session() as session:
+            session.states.record_boots({name: earlier[name][0] for name in suspects}, version, old.started)
+            session.store.commit()
+        return found.errors_beyond(Report(old.findings, [], None, suspects))
+
+    def _roots(self, now: bytes) -> list[str]:
+        with self._context.session() as session:
+            return sorted({*whole(session.trees, self.before.tree), *whole(session.trees, now)})
+
+    def keep(self) -> None:
+        with self._context.session() as session:
+            after = take_snapshot(self._context, f"after {self._label}", "change")
+            self.after = after.id
+            self.changes = compare(session, self.before.tree, after.tree, scope_of(after))
+            if not self.changes.same:
+                self.before = session.by_id(self.before.id) or self.before
+                session.snapshots.mark(self.before, undo={"roots": self._roots(after.tree)})
+                session.states.set_abandoned([state for state, _ in profiles_of(after).values()], False)
+                session.record("change", f"{self._label}; the state before is {self.before.id}")
+
+    def take_back(self) -> None:
+        with self._context.session() as session:
+            roots = self._roots(session.scan(session.present_scope(), keep=True))
+            step = step_to(session, [Pick(self.before, roots)])
+            self.changes = compare(session, step.after, step.before, step.scope)
+            if not self.changes.same:
+                self.after = take_step(session, step, "take back", self._label, abandon=()).id
+            remaining = self._context.check_home().errors_beyond(self._report)
+            self.not_put_back = sorted({error.path for error in remaining})
+
+
+@contextmanager
+def transaction(context: Context, label: str = "a change", boot: bool = True) -> Iterator[Trial]:
+    trial = Trial(context, label, boot)
+    try:
+        yield trial
+        if errors := trial.new_errors():
+            raise Rejected(errors)
+    except BaseException as cause:
+        try:
+            trial.take_back()
+        except (SnapstoreError, OSError) as failure:
+            advice = f"`snapstore restore {trial.before.id}` tries again"
+            raise SnapstoreError(
+                f"the change failed, and could not be taken back: {failure}; {advice}"
+            ) from cause
+        raise
+    trial.keep()

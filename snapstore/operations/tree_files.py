@@ -1,0 +1,87 @@
+"""A stored tree as the files of the home, so that it can be checked and composed without restoring it."""
+
+import os
+
+from snapstore.composition import files, layout
+from snapstore.composition.files import MISSING, MOST_BYTES, Files, Probe
+from snapstore.composition.scope import Scope
+from snapstore.folders import inside
+from snapstore.store.tree import FOLDER, LINK, Entry, Trees
+
+
+def read_bytes(trees: Trees, entry: Entry, most: int = MOST_BYTES) -> bytes:
+    """A file's content; of a larger one, enough to tell that it is larger than `most`."""
+    data = b""
+    for chunk in trees.content(entry):
+        if len(data := data + chunk) > most:
+            break
+    return data
+
+
+class TreeFiles(Files):
+    """Whatever lies outside `scope` comes from the disk."""
+
+    def __init__(self, trees: Trees, tree: bytes, home: str, scope: Scope) -> None:
+        super().__init__()
+        self._trees, self._tree, self._scope = trees, tree, scope
+        self._mounts = {os.path.realpath(home): ""}
+        profiles = trees.children(trees.find(tree, layout.PROFILES))
+        for path in (layout.PROFILES, *map(layout.profile_path, profiles)):
+            entry, place = trees.find(tree, path), os.path.join(home, *path.split("/"))
+            # A relative link inside a linked folder starts from where that folder really is.
+            if entry and entry.kind == FOLDER and entry.link and super().probe(place)[0] == files.LINK:
+                self._mounts[os.path.realpath(place)] = path
+
+    def _stored(self, path: str) -> str | None:
+        """The path in the tree, if the tree is the one to ask."""
+        if not (mounts := [mount for mount in self._mounts if inside(path, mount)]):
+            return None
+        mount = max(mounts, key=len)
+        stored = "/".join(filter(None, (self._mounts[mount], *path[len(mount) :].split(os.sep))))
+        if path != mount and stored in self._mounts.values():
+            return None
+        if not stored or self._trees.find(self._tree, stored):
+            return stored
+        return stored if self._scope.holds(stored, os.path.isdir(path)) else None
+
+    def _entry(self, stored: str) -> Entry | None:
+        entry = self._trees.find(self._tree, stored)
+        if entry or os.name != "nt":
+            return entry
+        parent, _, name = stored.rpartition("/")
+        siblings = self._trees.children(self._entry(parent))
+        return next((each for other, each in siblings.items() if other.lower() == name.lower()), None)
+
+    def probe(self, path: str) -> Probe:
+        if (stored := self._stored(path)) is None:
+            return super().probe(path)
+        if not (entry := self._entry(stored)):
+            return MISSING
+        if entry.kind == LINK:
+            return files.LINK, 0, entry.link.removeprefix("\\\\?\\")
+        return (
+            files.FILE if entry.is_file else files.FOLDER if entry.kind == FOLDER else files.OTHER,
+            entry.mode,
+            "",
+        )
+
+    def load(self, path: str) -> bytes | str:
+        stored = self._stored(path)
+        return (
+            read_bytes(self._trees, entry)
+            if stored and (entry := self._entry(stored))
+            else super().load(path)
+        )
+
+    def names(self, path: str) -> dict[str, bool]:
+        if (stored := self._stored(path)) is None:
+            return super().names(path)
+        names = {
+            name: link
+            for name, link in super().names(path).items()
+            if self._stored(os.path.join(path, name)) is None
+        }
+        names |= {
+            name: entry.kind == LINK for name, entry in self._trees.children(self._entry(stored)).items()
+        }
+        return dict(sorted(names.items()))
