@@ -1,0 +1,5 @@
+"""`python -m snapstore`, for hooks that cannot count on PATH."""
+
+from snapstore.cli.main import main
+
+main()
