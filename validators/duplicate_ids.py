@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from snapstore.check.api import HOST, USER, Home, Problems, Profile, Row, error, warning
+from snapstore.check.api import HOST, USER, Home, Problem, Problems, Profile, Row, error, warning
 from snapstore.composition import effects
-from snapstore.composition.rows import flatten, make_rows
+from snapstore.composition.rows import flatten, identity, make_rows
 
 from ._insert_to_override import as_override
 
@@ -21,10 +21,29 @@ def _clashes(rows: Iterable[Row]) -> Iterator[tuple[Row, Row]]:
     """Each row with the one before it of the same id."""
     latest: dict[str, Row] = {}
     for row in rows:
-        if row.id in latest:
-            yield latest[row.id], row
-        if row.id:
-            latest[row.id] = row
+        if not row.id or not row.registered:
+            continue
+        # The rows of a repeated group are part of that one fault.
+        if (earlier := latest.get(row.id)) and not _are_twins(earlier.parent, row.parent):
+            yield earlier, row
+        latest[row.id] = row
+
+
+def _are_twins(first: Row | None, second: Row | None) -> bool:
+    return bool(first and second and first is not second and first.id and first.id == second.id)
+
+
+def _effect(profile: Profile, lost: Row, kept: Row) -> str:
+    """Older hosts notice a repeat only among the rows of one group, and tell 7 from "7"."""
+    if lost.parent is not kept.parent or identity(lost.values["id"]) != identity(kept.values["id"]):
+        return "DSH starts, and silently runs only one of the two rows"
+    loss = f"starts, and silently loses the row at {lost.where('id')} with its config"
+    return effects.either(profile.reader.behaviour.last_duplicate_wins, loss)
+
+
+def _within_a_file(first: Row, second: Row, effect: str) -> Problem:
+    message = f"the row id {second.id} is already used at {first.where('id')}"
+    return error("row", second.where("id"), message, effect, "give this row another id")
 
 
 def check_profile(profile: Profile) -> Problems:
@@ -36,9 +55,7 @@ def check_profile(profile: Profile) -> Problems:
             first, second = second, first
         if second.place.document.owner == HOST:
             continue
-        effect = effects.either(
-            last_wins, f"starts, and silently loses the row at {lost.where('id')} with its config"
-        )
+        effect = _effect(profile, lost, kept)
         same = first.name == second.name and first.parent is second.parent and first is lost
         edits = as_override(second) if same and second.place.document.owner == USER else []
         if edits:
@@ -49,6 +66,9 @@ def check_profile(profile: Profile) -> Problems:
             hint = "remove one of the two bundles from the profile"
         message = f"the row id {kept.id} is already inserted at {first.where('id')}"
         yield error("row", second.where("id"), message, effect, hint, edits)
+    for include in profile.includes:
+        for lost, kept in _clashes(include.rows):
+            yield _within_a_file(lost, kept, _effect(profile, lost, kept))
     for bundle in profile.bundles:
         if bundle.state == "repeated" and bundle.place:
             message, hint = f"the bundle {bundle.name} is listed twice", "remove this entry"
@@ -64,7 +84,4 @@ def check_profile(profile: Profile) -> Problems:
 def check_home(home: Home) -> Problems:
     for preset in home.presets:
         for first, second in _clashes(flatten(make_rows(preset.value, preset.at()))):
-            message = f"the row id {second.id} is already used at {first.where('id')}"
-            yield error(
-                "row", second.where("id"), message, effects.PRESET_UNUSABLE, "give this row another id"
-            )
+            yield _within_a_file(first, second, effects.PRESET_UNUSABLE)

@@ -2,7 +2,19 @@
 
 from collections.abc import Iterator
 
-from snapstore.check.api import HOST, USER, Home, Problem, Problems, Profile, Row, Unchecked, warning
+from snapstore.check.api import (
+    HOST,
+    USER,
+    Document,
+    Home,
+    Problem,
+    Problems,
+    Profile,
+    Row,
+    Unchecked,
+    warning,
+)
+from snapstore.composition.document import LAYER
 from snapstore.composition.parsed import as_key, is_js
 from snapstore.composition.rows import Patch
 
@@ -11,13 +23,14 @@ RULES = {
     "unknown-target": "No earlier layer has a row with this id, so the host skips the patch. Check the "
     "spelling; a new row needs `insert:`.",
     "no-id": "A patch has neither `id` nor `insert`, so the host skips it.",
-    "not-a-group": (
-        "`insert` with `id` adds rows to a group, and that row is none, so the host skips the patch."
-    ),
-    "name-mismatch": "In an override, `name` is a condition, not a change. It differs from the row's, so the "
-    "host skips the patch.",
+    "not-a-group": "`insert` with `id` adds rows to a group, and that row is none, so the host skips the "
+    "patch.",
+    "name-mismatch": "In an override, `name` is a condition, not a change. It differs from the row's, so "
+    "the host skips the patch.",
     "drops-config": "An override replaces a row's whole `config`, so keys that it does not repeat are gone.",
     "disabled-string": "`no`, `off` and quoted `false` are text to the host, and any text disables the row.",
+    "accidental-mapping": "An unquoted `!!js a ? b : c` or `{{name}}` is a mapping to YAML, so the plugin "
+    "gets neither the expression's result nor the text. Quote the value.",
     "mounted-twice": "Two layers each insert the same plugin with the same config, so it runs twice.",
 }
 _SKIPPED = "DSH starts, and skips this patch"
@@ -55,7 +68,10 @@ def _judge(patch: Patch) -> Iterator[Problem]:
             "not-a-group", place.at("id"), message, _SKIPPED, "leave out `id` to insert at the top level"
         )
     elif target and patch.skipped == "name-mismatch":
-        message, hint = f"the row {target.id} is {as_key(target.name)}", "disable that row and insert another"
+        message, hint = (
+            f"the row {target.id} runs {as_key(target.name)}, and no patch changes a name",
+            "disable that row and insert another",
+        )
         yield warning("name-mismatch", place.at("name"), message, _SKIPPED, hint)
     elif target and patch.replaced and place.document.owner == USER:
         (old, origin), new = patch.replaced, patch.values["config"]
@@ -95,6 +111,18 @@ def _rows(profile: Profile) -> Iterator[Problem]:
             message = f"{row.name} is already mounted, with the same config, at {first.place}"
             yield warning(
                 "mounted-twice", row.where("name"), message, "DSH runs the plugin twice", "remove one row"
+            )
+
+
+def check_document(document: Document) -> Problems:
+    for route in document.parsed.spans if document.role == LAYER else ():
+        if route[-1:] == (as_key({}),):
+            message, effect = (
+                "YAML reads this as a mapping",
+                "DSH uses that mapping, not the value that was meant",
+            )
+            yield warning(
+                "accidental-mapping", document.at(*route), message, effect, "put the value in quotes"
             )
 
 

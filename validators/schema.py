@@ -3,13 +3,14 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from snapstore.check.api import HOST, Document, Problems, Profile, error
+from snapstore.check.api import HOST, Document, Problem, Problems, Profile, Row, error, warning
 from snapstore.composition import effects
 from snapstore.composition.document import BOM, LAYER
-from snapstore.composition.parsed import is_js
+from snapstore.composition.parsed import dig, truthy
 
 NAME = "schema"
 RULES = {
@@ -17,8 +18,10 @@ RULES = {
     "`validators/schemas/` describe each file, and editors can use them too.",
     "row-name": "A row that would start has no plugin name, or one that is not text.",
     "group-config": "A group row's `config` must be the list of its rows.",
+    "inject": "A row's `inject` must be a list or a mapping of services. Older hosts refuse a single name.",
 }
 _FOLDER = os.path.join(os.path.dirname(__file__), "schemas")
+_MEND = "mend it, or run `snapstore rollback`"
 _KINDS = {dict: "a mapping", list: "a list", str: "text", bool: "true or false", type(None): "empty"}
 
 
@@ -39,32 +42,61 @@ def check_document(document: Document) -> Problems:
     # An empty layer has a rule of its own.
     for fault in validator.iter_errors(document.value) if written or document.role != LAYER else ():
         route = tuple(fault.absolute_path)
+        # What these two lead to depends on the host, so check_profile judges them.
+        if route[-2:-1] == ("bundles",) or (route[-1:] == ("insert",) and not truthy(fault.instance)):
+            continue
         subject = (
             "the file" if not route else f"`{route[-1]}`" if isinstance(route[-1], str) else "this entry"
         )
         message = f"{subject} must be {fault.schema['description']}"
         if fault.validator == "type":
             message += f", but is {_KINDS.get(type(fault.instance), 'a number')}"
+        # No host reads a stray value among rows until it has accepted the layer, and then none survives it.
+        stray = route[1:2] == ("insert",) and len(route) == 3 and fault.instance is not None
         yield error(
-            "shape", document.at(*route), message, document.effect, "mend it, or run `snapstore rollback`"
+            "shape", document.at(*route), message, effects.WONT_START if stray else document.effect, _MEND
         )
 
 
+def _row(profile: Profile, row: Row) -> Iterator[Problem]:
+    behaviour, config, inject = profile.reader.behaviour, row.values.get("config"), row.values.get("inject")
+    effect = effects.failed_row(behaviour, row.id)
+    if not (isinstance(row.name, str) and row.name):
+        hint = "add `name:` with the plugin's package or path; to change a row, leave out `insert:`"
+        if truthy(row.values.get("group")):
+            hint = "add `name: cordis:group`"
+        elif "<<" in row.values:
+            hint = "the host does not merge `<<`; write the keys out"
+        subject = f"the row {row.id}" if row.id else "this row"
+        yield error("row-name", row.where("name"), f"{subject} names no plugin", effect, hint)
+    elif row.is_group and not (isinstance(config, list) and all(isinstance(item, dict) for item in config)):
+        message = f"the config of the group {row.label} is not a list of rows"
+        effect = effects.WONT_START if isinstance(config, list) else effect
+        yield error("group-config", row.where("config"), message, effect, "an empty group has `config: []`")
+    if truthy(inject) and not isinstance(inject, list | dict):
+        message, hint = "`inject` must be a list of services", f"write `inject: [{inject}]`"
+        if behaviour.survives_failed_rows is False:
+            yield error("inject", row.where("inject"), message, effect, hint)
+        else:
+            yield warning("inject", row.where("inject"), message, "older versions of DSH do not start", hint)
+
+
 def check_profile(profile: Profile) -> Problems:
+    behaviour, listed = profile.reader.behaviour, dig(profile.fields, "dsh", "profile", "bundles")
+    for at, name in enumerate(listed if isinstance(listed, list) and not profile.is_plugin else ()):
+        if profile.manifest and not isinstance(name, str):
+            place, effect = (
+                profile.manifest.at("dsh", "profile", "bundles", at),
+                effects.bad_bundle(behaviour),
+            )
+            yield error("shape", place, "this entry must be a package name", effect, _MEND)
+    for patch in profile.patches:
+        if (insert := patch.values.get("insert")) is not None and not truthy(insert):
+            place, message = patch.place.at("insert"), "`insert` must be a list of rows"
+            if behaviour.names_start_at_patch:
+                yield error("shape", place, message, place.document.effect, "remove it")
+            else:
+                yield warning("shape", place, message, "newer versions of DSH refuse this layer", "remove it")
     for row in profile.all_rows:
-        if row.enabled is False or (row.place.document.owner == HOST and not row.overridden):
-            continue
-        effect, config = effects.failed_row(profile.reader.behaviour, row.id), row.values.get("config")
-        if not (isinstance(row.name, str) and row.name):
-            hint = (
-                "add `name:` with the plugin's package or path; to change an existing row, leave out "
-                "`insert:`"
-            )
-            yield error(
-                "row-name", row.where("name"), f"the row {row.id or ''} names no plugin", effect, hint
-            )
-        elif row.is_group and not isinstance(config, list) and not is_js(config):
-            message = f"the config of the group {row.label} is not a list of rows"
-            yield error(
-                "group-config", row.where("config"), message, effect, "write `config: []` for an empty group"
-            )
+        if row.enabled is not False and (row.place.document.owner != HOST or row.overridden):
+            yield from _row(profile, row)

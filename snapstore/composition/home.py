@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from snapstore.composition import document, effects, layout
 from snapstore.composition.document import HOST, Document
+from snapstore.composition.files import FOLDER
+from snapstore.composition.parsed import mapping
 from snapstore.composition.profile import Profile
 from snapstore.composition.reader import Reader
 from snapstore.composition.scope import profile_names
@@ -17,6 +19,7 @@ class Home:
     def __init__(self, reader: Reader, target: Target, patches: Sequence[str] = ()) -> None:
         self.reader, self.root, self.files = reader, reader.root, reader.files
         self.host, self.behaviour = reader.host, reader.behaviour
+        self.is_plugin = target.plugin
         self.env: Document | None = None
         self.credentials: Document | None = None
         self.settings: Document | None = None
@@ -52,12 +55,28 @@ class Home:
         folders = (self.root, os.path.dirname(self.root), os.path.dirname(os.path.dirname(self.root)))
         return any(self.files.kind(os.path.join(folder, ".git")) for folder in folders)
 
+    def _uses_default_file(self, id: str) -> bool:
+        """False if every profile points that row at a file of its own."""
+
+        def is_redirected(profile: Profile) -> bool:
+            # Without a host the row is unknown, and only the patches for it can tell.
+            unknown = [patch.values for patch in profile.patches if not patch.target and not self.host]
+            return any(
+                values.get("id") == id and {"path", "dshHome"} & mapping(values, "config").keys()
+                for values in (*(row.values for row in profile.all_rows), *unknown)
+            )
+
+        return not (self.profiles and all(map(is_redirected, self.profiles)))
+
     def _read_shared_files(self) -> None:
-        self.env = self._optional(layout.ENV, document.ENV, "DSH starts without these variables")
-        self.credentials = self._optional(layout.CREDENTIALS, document.CREDENTIALS, effects.WONT_START)
-        self.settings = self._optional(
-            layout.SETTINGS, document.SETTINGS, effects.bad_settings(self.behaviour)
-        )
+        # The host passes over a folder of this name, such as a Python environment.
+        if self.files.kind(os.path.join(self.root, layout.ENV)) != FOLDER:
+            self.env = self._optional(layout.ENV, document.ENV, "DSH starts without these variables")
+        if self._uses_default_file("credentials"):
+            self.credentials = self._optional(layout.CREDENTIALS, document.CREDENTIALS, effects.WONT_START)
+        if self.behaviour.imports_settings or self._uses_default_file("settings"):
+            effect = effects.bad_settings(self.behaviour)
+            self.settings = self._optional(layout.SETTINGS, document.SETTINGS, effect)
         for name in self.files.listing(os.path.join(self.root, layout.PRESETS)):
             folder = os.path.join(layout.PRESETS, name)
             self._optional(

@@ -2,7 +2,6 @@
 
 import os
 import re
-from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from snapstore.composition import effects, layout, packages
@@ -10,7 +9,6 @@ from snapstore.composition.document import CODE, PACKAGE_MANIFEST, Document
 from snapstore.composition.files import FILE, FOLDER
 from snapstore.composition.parsed import mapping
 from snapstore.composition.rows import Row
-from snapstore.composition.scope import path_of_url
 from snapstore.folders import inside
 
 if TYPE_CHECKING:
@@ -18,7 +16,8 @@ if TYPE_CHECKING:
 
 
 class Module(NamedTuple):
-    # Why the import fails: "no-package", "not-exported", "no-file", "folder", "typescript", "scheme".
+    # Why the import fails: "no-package", "not-exported", "no-file", "folder", "typescript", "extension",
+    # "scheme", "built-in" or "no-alias".
     problem: str = ""
     # The package that was asked for; empty for a path.
     package: str = ""
@@ -32,18 +31,29 @@ class Resolver:
         self._profile = profile
         self._reader = profile.reader
         self._files = profile.reader.files
+        host = self._reader.host
+        # The single executable's Node applies neither the `imports` nor the `exports` of the profile.
+        self._sees_own_manifest = not host or os.path.isdir(host.location) or host.location.endswith(".asar")
 
-    def resolve(self, row: Row) -> Module:
+    def resolve(self, row: Row, included_from: str = "") -> Module:
         name: str = row.name
-        if name.startswith("cordis:"):
-            return Module("" if name in ("cordis:group", "cordis:include") else "scheme")
+        if name.startswith(("cordis:", "node:")):
+            return Module("" if name in ("cordis:group", "cordis:include") else "built-in")
         if name.startswith(("./", "../", "file:")) or os.path.isabs(name):
-            return self._by_path(row)
-        if name.startswith(("data:", "node:", "#")):
-            return Module()
+            return self._by_path(row, included_from)
+        if name.startswith("#"):
+            return self._by_alias(name)
         if re.match(r"[A-Za-z][\w+.-]*:", name):
-            return Module("scheme")
-        return self._by_name(*packages.split_specifier(name))
+            return Module("" if name.startswith("data:") else "scheme")
+        return self._by_name(*packages.split_specifier(name), included_from)
+
+    def _by_alias(self, name: str) -> Module:
+        target = self._sees_own_manifest and packages.mapped(mapping(self._profile.fields, "imports"), name)
+        if not target:
+            return Module("" if self._profile.is_plugin else "no-alias")
+        if target.startswith("./"):
+            return self._first_of([packages.path_of_import(self._profile.folder, target)])
+        return self._by_name(*packages.split_specifier(target))
 
     def _manifest(self, folder: str) -> Document | None:
         effect = effects.failed_row(self._reader.behaviour)
@@ -54,22 +64,23 @@ class Resolver:
     def _problem_with(self, path: str) -> str:
         if (kind := self._files.kind(path)) != FILE:
             return "folder" if kind == FOLDER else "no-file"
+        if os.path.splitext(self._files.real(path))[1] not in ("", ".wasm", *layout.CODE_ENDINGS):
+            return "extension"
         # Node strips types everywhere but in installed packages.
         installed = layout.PACKAGES in self._files.real(path).split(os.sep)
         return "typescript" if installed and path.endswith((".ts", ".mts", ".cts")) else ""
 
-    def _by_path(self, row: Row) -> Module:
-        at_patch = self._reader.behaviour.names_start_at_patch if row.inserted else False
+    def _by_path(self, row: Row, included_from: str) -> Module:
+        anchored = row.inserted and not included_from and not row.name.startswith("file:")
+        at_patch = self._reader.behaviour.names_start_at_patch if anchored else False
         if at_patch is False and re.match(r"[A-Za-z]:", row.name):
             return Module("scheme")
-        from_patch = os.path.join(os.path.dirname(row.place.document.path), path_of_url(row.name))
-        # Unanchored, the name is a URL, in which a query is no part of the path.
-        url = re.sub(r"[?#].*", "", row.name)
-        from_profile = os.path.join(
-            self._profile.folder, path_of_url(url if url.startswith("file:") else "file://" + url)
-        )
-        choices = [from_patch] * (at_patch is not False) + [from_profile] * (not at_patch)
-        paths = [os.path.normpath(choice) for choice in choices]
+        # A host that anchors the name takes it as a path; otherwise it is a URL.
+        as_path = os.path.normpath(os.path.join(os.path.dirname(row.place.document.path), row.name))
+        as_url = packages.path_of_import(included_from or self._profile.folder, row.name)
+        return self._first_of([as_path] * (at_patch is not False) + [as_url] * (not at_patch))
+
+    def _first_of(self, paths: list[str]) -> Module:
         path = next((path for path in paths if not self._problem_with(path)), paths[0])
         if problem := self._problem_with(path):
             return Module(problem, "", path)
@@ -80,35 +91,18 @@ class Resolver:
             folder = os.path.dirname(folder)
         return Module("", "", path, manifest)
 
-    @cached_property
-    def _bundle_dependencies(self) -> dict[str, str]:
-        """A host that resolves without links also offers whatever the bundles depend on."""
-        found: dict[str, str] = {}
-        queue = [
-            bundle.folder for bundle in self._profile.bundles if bundle.folder and bundle.state == "loaded"
-        ]
-        for folder in queue if self._reader.behaviour.resolves_without_links is not False else ():
-            manifest = self._reader.peek(os.path.join(folder, layout.MANIFEST))
-            for name in (*mapping(manifest, "dependencies"), *mapping(manifest, "peerDependencies")):
-                if name not in found and (
-                    package := packages.find_package(self._files, self._files.real(folder), name)
-                ):
-                    found[name] = package
-                    queue.append(package)
-        return found
-
-    def _by_name(self, package: str, subpath: str) -> Module:
+    def _by_name(self, package: str, subpath: str, included_from: str = "") -> Module:
         profile, host = self._profile, self._reader.host
         folder: str | None = os.path.join(profile.folder, layout.PACKAGES, *package.split("/"))
-        if package == profile.self_name:
+        if package == profile.self_name and (profile.is_plugin or self._sees_own_manifest):
             folder = profile.folder
         elif not package or self._files.kind(folder or "") != FOLDER:
             if host and package in host.packages:
                 exports = host.packages[package].get("exports")
                 hidden = exports is not None and not packages.exported(exports, subpath)
                 return Module("not-exported" if hidden else "", package)
-            folder = self._bundle_dependencies.get(package) or packages.find_package(
-                self._files, profile.folder, package
+            folder = profile.bundle_dependencies.get(package) or packages.find_package(
+                self._files, included_from or profile.folder, package
             )
         if not folder or not package:
             return Module("no-package", package)

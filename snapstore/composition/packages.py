@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from snapstore.composition import layout
-from snapstore.composition.files import FILE, Files
+from snapstore.composition.files import FILE, LOOP, Files
+from snapstore.composition.scope import path_of_url
 
 _CONDITIONS = ("node", "import", "module-sync", "node-addons", "default")
 
@@ -22,9 +23,9 @@ def search_folders(start: str) -> Iterator[str]:
 
 
 def find_package(files: Files, start: str, name: str) -> str | None:
-    for folder in search_folders(start):
+    for folder in [start] if name.startswith(("./", "../")) else search_folders(start):
         package = os.path.normpath(os.path.join(folder, name.lstrip("/")))
-        if files.kind(os.path.join(package, layout.MANIFEST)):
+        if files.kind(os.path.join(package, layout.MANIFEST)) not in ("", LOOP):
             return package
     return None
 
@@ -39,6 +40,12 @@ def installed_packages(files: Files, profile_folder: str) -> Iterator[str]:
             yield name
 
 
+def path_of_import(base: str, url: str) -> str:
+    """The file behind a relative or `file:` URL: escapes are undone, and a query is no part of it."""
+    path = re.sub(r"^file:(//(localhost)?/|(?!/))", "/", re.sub(r"(?s)[?#].*", "", url)).removeprefix("file:")
+    return os.path.normpath(os.path.join(base, path_of_url("file://" + path)))
+
+
 def split_specifier(specifier: str) -> tuple[str, str]:
     """`@a/b/c` is the package `@a/b` and the subpath `./c`."""
     names = specifier.split("/")
@@ -46,17 +53,19 @@ def split_specifier(specifier: str) -> tuple[str, str]:
     return "/".join(names[:count]), "/".join([".", *names[count:]])
 
 
-def _target(value: Any, star: str) -> str | None:
+def _target(value: Any, star: str, bare: bool) -> str | None:
     """A path; empty where the subpath is blocked or the target invalid; None where no condition applies."""
     if isinstance(value, str):
+        if bare and not value.startswith((".", "/")):
+            return value.replace("*", star)
         valid = value.startswith("./") and not {".", "..", layout.PACKAGES} & set(
             re.split(r"[\\/]", value[2:])
         )
         return value.replace("*", star) if valid else ""
     if isinstance(value, list):
-        return next(filter(None, (_target(item, star) for item in value)), None if value else "")
+        return next(filter(None, (_target(item, star, bare) for item in value)), None if value else "")
     if isinstance(value, dict):
-        found = (_target(item, star) for condition, item in value.items() if condition in _CONDITIONS)
+        found = (_target(item, star, bare) for condition, item in value.items() if condition in _CONDITIONS)
         return next((target for target in found if target is not None), None)
     return ""
 
@@ -66,15 +75,20 @@ def exported(exports: Any, subpath: str) -> str | None:
     dotted = [key.startswith(".") for key in exports] if isinstance(exports, dict) else []
     if any(dotted) and not all(dotted):
         return None
-    table = exports if any(dotted) else {".": exports}
+    return mapped(exports if any(dotted) else {".": exports}, subpath)
+
+
+def mapped(table: dict[str, Any], subpath: str) -> str | None:
+    """Look up `exports` or, for a `#name`, `imports`, whose targets may also be packages."""
+    bare = subpath.startswith("#")
     if subpath in table and not subpath.endswith("/"):
-        return _target(table[subpath], "*") or None
+        return _target(table[subpath], "*", bare) or None
     for key in sorted(
         (key for key in table if key.count("*") == 1), key=lambda key: (-key.index("*"), -len(key))
     ):
         head, _, tail = key.partition("*")
         if subpath.startswith(head) and subpath.endswith(tail) and len(subpath) >= len(key):
-            return _target(table[key], subpath[len(head) : len(subpath) - len(tail)]) or None
+            return _target(table[key], subpath[len(head) : len(subpath) - len(tail)], bare) or None
     return None
 
 

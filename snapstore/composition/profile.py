@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from snapstore.composition import document, effects, layout
+from snapstore.composition.bundle_dependencies import bundle_dependencies
 from snapstore.composition.document import HOST, Document, Place
 from snapstore.composition.gate import Unmet, unmet_requirements
+from snapstore.composition.includes import find_includes
 from snapstore.composition.modules import Module, Resolver
 from snapstore.composition.packages import find_package, split_specifier
 from snapstore.composition.parsed import dig, mapping
 from snapstore.composition.reader import Reader
-from snapstore.composition.rows import Row, compose, flatten
+from snapstore.composition.rows import Row, compose, flatten, is_layer
 from snapstore.host.behaviour import BASE_BUNDLE, OUTDATED_HEADLESS, RETIRED_BUNDLES, SCOPE, STOCK_PROFILES
 
 
@@ -27,12 +29,6 @@ class Bundle(NamedTuple):
     folder: str = ""
     manifest: Document | None = None
     layers: Sequence[Document] = ()
-
-
-def _is_layer(layer: Document) -> bool:
-    return isinstance(layer.value, list) and all(
-        isinstance(patch, dict) and isinstance(patch.get("insert") or [], list) for patch in layer.value
-    )
 
 
 class Profile:
@@ -62,12 +58,15 @@ class Profile:
         ]
         self.layers += [*filter(None, [self.layer]), *later_layers]
         self.rows, self.patches = compose(self.layers)
+        self.all_rows = list(flatten(self.rows))
+        self.includes = find_includes(reader, self.all_rows, folder, self.name)
+        self.bundle_dependencies = bundle_dependencies(reader, self._offering_bundles(), self.name)
         # False if rows may be missing from this picture, so that a patch's target cannot be judged.
         self.complete = (
             not plugin
             and (self.manifest is None or isinstance(dig(self.fields, "dsh", "profile", "bundles"), list))
             and all(bundle.state in ("loaded", "repeated") for bundle in self.bundles)
-            and all(map(_is_layer, self.layers))
+            and all(map(is_layer, self.layers))
         )
 
     def _path(self, name: str) -> str:
@@ -91,10 +90,20 @@ class Profile:
         host = self.reader.host
         if not (host and host.behaviour.gates_versions and manifest and isinstance(manifest.value, dict)):
             return []
-        sound = self.compatibility and not self.compatibility.text.startswith(document.BOM)
         return unmet_requirements(
-            manifest.value, host.version, sound and self.compatibility and self.compatibility.value
+            manifest.value, host.version, self.compatibility and self.compatibility.value
         )
+
+    def _offering_bundles(self) -> list[str]:
+        """A bundle with a BOM counts as loaded, so that its rows are checked too, but the host skips it."""
+        return [
+            bundle.folder
+            for bundle in self.bundles
+            if self.reader.behaviour.resolves_without_links is not False
+            and bundle.state == "loaded"
+            and bundle.manifest
+            and not bundle.manifest.text.startswith(document.BOM)
+        ]
 
     def _listed_bundles(self) -> list[Bundle]:
         listed = (
@@ -124,6 +133,9 @@ class Profile:
         host, files = self.reader.host, self.reader.files
         if host and name in host.bundles:
             return Bundle(name, place, "loaded", layers=self.reader.host_layers(name))
+        # Any host has these, and prefers its own to a profile's copy.
+        if not host and any(name in stock for stock in STOCK_PROFILES.values()):
+            return Bundle(name, place, "unknown")
         beside_host = host and os.path.isdir(host.location) and find_package(files, host.location, name)
         if folder := name and (beside_host or find_package(files, self.folder, name)):
             return self._read_bundle(name, place, folder)
@@ -156,23 +168,19 @@ class Profile:
         elif self.unmet(manifest):
             state = "gated"
         else:
-            state = "loaded" if all(map(_is_layer, layers)) else "damaged"
+            state = "loaded" if all(map(is_layer, layers)) else "damaged"
         return bundle._replace(state=state, layers=layers)
 
     @cached_property
-    def all_rows(self) -> list[Row]:
-        return list(flatten(self.rows))
-
-    @cached_property
     def modules(self) -> list[tuple[Row, Module]]:
-        """What each row that may start would import. The host's own rows count only if a local copy hides them."""
-        resolver, local = (
-            Resolver(self),
-            self.reader.files.listing(self._path(f"{layout.PACKAGES}/{SCOPE[:-1]}")),
-        )
+        """What each row that may start imports. The host's rows count only if a local copy hides them."""
+        resolver = Resolver(self)
+        local = self.reader.files.listing(self._path(f"{layout.PACKAGES}/{SCOPE[:-1]}"))
+        sources = [("", self.all_rows), *((os.path.dirname(each.path), each.rows) for each in self.includes)]
         return [
-            (row, resolver.resolve(row))
-            for row in self.all_rows
+            (row, resolver.resolve(row, included_from))
+            for included_from, rows in sources
+            for row in rows
             if isinstance(row.name, str)
             and row.name
             and row.enabled is not False

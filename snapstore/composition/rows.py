@@ -21,8 +21,9 @@ class Row:
         self.adopt(inserted and truthy(values.get("group")))
 
     def adopt(self, inserted: bool) -> None:
-        config = self.values.get("config")
-        self.children = make_rows(config, self.where("config"), self, inserted) if self.is_group else []
+        holds_rows = self.is_group or truthy(self.values.get("group"))
+        config = self.values.get("config") if holds_rows else None
+        self.children = make_rows(config, self.where("config"), self, inserted)
 
     @property
     def id(self) -> str | None:
@@ -34,7 +35,13 @@ class Row:
 
     @property
     def is_group(self) -> bool:
-        return truthy(self.values.get("group")) or self.name in GROUP_PLUGINS
+        """The plugin starts the rows in its config; `group: true` only lets patches reach them."""
+        return self.name in GROUP_PLUGINS
+
+    @property
+    def registered(self) -> bool:
+        """Whether the host's loader gets to see this row at all, enabled or not."""
+        return not self.parent or (self.parent.is_group and self.parent.enabled is not False)
 
     @property
     def label(self) -> str:
@@ -47,6 +54,8 @@ class Row:
     @property
     def enabled(self) -> bool | None:
         """Whether the host imports this row; None if a `!!js` expression decides."""
+        if not self.registered:
+            return False
         if truthy(self.values.get("group")):
             return True
         switches, row = [self.values.get("disabled")], self.parent
@@ -90,19 +99,35 @@ class Patch(NamedTuple):
     replaced: tuple[Any, Place] | None = None
 
 
-def _identity(value: Any) -> object:
+def identity(value: Any) -> object:
     """A JavaScript Map tells 1 from "1" and from true, and never finds a list or mapping."""
     return object() if isinstance(value, list | dict) else (isinstance(value, bool), value)
 
 
+def is_layer(layer: Document) -> bool:
+    """Whether it is a list of patches, each inserting nothing or a list of rows."""
+
+    def is_table(items: Any) -> bool:
+        return isinstance(items, list) and all(isinstance(item, dict) for item in items)
+
+    return is_table(layer.value) and all(is_table(patch.get("insert") or []) for patch in layer.value)
+
+
 def compose(layers: Iterable[Document]) -> tuple[list[Row], list[Patch]]:
     rows: list[Row] = []
-    patches: list[Patch] = []
+    return rows, apply_patches(rows, [(layer.value, layer.at()) for layer in layers])
+
+
+def apply_patches(rows: list[Row], lists: Iterable[tuple[Any, Place]]) -> list[Patch]:
+    """Change `rows` in place by each list of patches."""
     by_id: dict[object, Row] = {}
+
+    def index(new: list[Row]) -> None:
+        by_id.update((identity(row.values["id"]), row) for row in flatten(new) if row.id and row.inserted)
 
     def apply(values: dict[str, Any], place: Place) -> Patch:
         has_id = truthy(values.get("id"))
-        target = by_id.get(_identity(values["id"])) if has_id else None
+        target = by_id.get(identity(values["id"])) if has_id else None
         if has_id and not target:
             return Patch(place, values, None, "unknown-target")
         if truthy(values.get("insert")):
@@ -110,9 +135,9 @@ def compose(layers: Iterable[Document]) -> tuple[list[Row], list[Patch]]:
                 return Patch(place, values, target, "not-a-group")
             new = make_rows(values["insert"], place.at("insert"), target)
             (target.children if target else rows).extend(new)
-            by_id.update(
-                (_identity(row.values["id"]), row) for row in flatten(new) if row.id and row.inserted
-            )
+            if target and not isinstance(target.values.get("config"), list):
+                target.values["config"] = []
+            index(new)
             return Patch(place, values, target, "")
         if not target:
             return Patch(place, values, None, "no-id")
@@ -126,8 +151,10 @@ def compose(layers: Iterable[Document]) -> tuple[list[Row], list[Patch]]:
             target.adopt(inserted=False)
         return Patch(place, values, target, "", replaced)
 
-    for layer in layers:
-        for at, values in enumerate(layer.value if isinstance(layer.value, list) else ()):
-            if isinstance(values, dict):
-                patches.append(apply(values, layer.at(at)))
-    return rows, patches
+    index(rows)
+    return [
+        apply(values, place.at(at))
+        for patches, place in lists
+        for at, values in enumerate(patches if isinstance(patches, list) else ())
+        if isinstance(values, dict)
+    ]

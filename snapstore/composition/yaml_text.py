@@ -175,7 +175,10 @@ class _Builder:
 def _syntax_fault(text: str, error: MarkedYAMLError) -> Fault:
     mark, problem = error.problem_mark or error.context_mark, str(error.problem)
     if "could not find expected ':'" in problem:
-        mark, problem = error.context_mark, "this line is neither `key: value` nor a list item"
+        mark, problem = (
+            error.context_mark,
+            "this line is neither a list item nor a name with a colon and a space",
+        )
     elif "quoted scalar" in str(error.context) and "unexpected" in problem:
         mark, problem = error.context_mark, "the quote that opens here is never closed"
     elif "double-quoted" in str(error.context):
@@ -183,7 +186,7 @@ def _syntax_fault(text: str, error: MarkedYAMLError) -> Fault:
     elif "<block end>" in problem or "document start" in problem:
         problem = "this does not line up with the list or mapping before it"
     elif "mapping values" in problem:
-        problem = "a second `key:` cannot start here; check the indentation, or quote the value"
+        problem = "a second name with a colon cannot start here; check the indentation, or quote the value"
     return Fault("syntax", min(mark.index if mark else 0, len(text)), problem.replace("'", '"'))
 
 
