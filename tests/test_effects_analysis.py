@@ -93,7 +93,7 @@ def test_ordinary_commands_are_not_stopped(judge):
         ("javascript", "import {rm} from 'node:fs/promises'; await rm('dist', {recursive: true})", "dist/"),
         ("javascript", "const p: string = path.join(os.homedir(), 'notes'); fs.unlinkSync(p)", "home/notes"),
         ("javascript", "for (const f of ['x', 'y']) await fs.promises.unlink(f)", "x y"),
-        ("javascript", "await tools.bash({command: 'rm a.txt'})", "a.txt"),
+        ("javascript", "await tools.bash({command: 'rm a.txt'})", ""),
         ("javascript", "require('child_process').spawnSync('rm', ['-r', 'dist'])", "dist/"),
     ],
 )

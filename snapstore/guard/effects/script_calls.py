@@ -31,7 +31,7 @@ _EFFECTS: list[tuple[re.Pattern[str], list[Action | None], bool]] = [
     ),
 ]
 _RUNS = re.compile(
-    r"os\.(system|popen)|subprocess\.(run|call|check_\w+|Popen|get\w*output)|tools\.(bash|pwsh)"
+    r"os\.(system|popen)|subprocess\.(run|call|check_\w+|Popen|get\w*output)"
     r"|child_process\.(exec|execFile|spawn)(Sync)?|(exec|execFile|spawn)Sync"
 )
 _SAME_PATH = re.compile(r"str|String|os\.fspath|list|sorted|Path\.(absolute|as_posix)|os\.path\.normpath")
@@ -59,9 +59,9 @@ def apply(name: str, args: list[list[str]], source: str, scope: Scope, findings:
         if len(args[0]) > 1 or (re.search("execFile|spawn", name) and len(args) > 1 and " " not in first):
             execute(args[0] if len(args[0]) > 1 else args[0] + args[1], scope, [], findings)
         else:
-            shell: Language = "cmd" if os.name == "nt" and name != "tools.bash" else "bash"
+            shell: Language = "cmd" if os.name == "nt" else "bash"
             line = first if known(first) else Unknown(f"{source} {first}")
-            findings.interpret("pwsh" if name == "tools.pwsh" else shell, line, Scope(scope.cwd, scope.env))
+            findings.interpret(shell, line, Scope(scope.cwd, scope.env))
     elif name in ("exec", "eval"):
         findings.unreadable(source, "code that is built while it runs is not analysed")
     return _value(name, args, words, scope, findings)

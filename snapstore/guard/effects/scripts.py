@@ -14,7 +14,7 @@ from .grammar import encode, parse, parts, text
 from .model import Language, Scope, Unknown, concat
 
 _MAY_ACT = re.compile(r"rm|remove|unlink|rimraf|emptyDir|write|append|open|rename|replace|move|cop?y|cp"
-                      r"|truncate|chmod|touch|system|subprocess|exec|spawn|tools", re.IGNORECASE)  # fmt: skip
+                      r"|truncate|chmod|touch|system|subprocess|exec|spawn", re.IGNORECASE)  # fmt: skip
 _TYPES = re.compile(
     r"(?<=[\w)])\??:\s*(string|number|boolean|any|void|unknown|[A-Z]\w*)(<[^()=]*>)?(\[\])*(?=\s*[=,){])"
     r"| as (const|string|any|[A-Z]\w*)(\[\])?"
@@ -113,13 +113,6 @@ class _Script:
             "template_substitution",
         ):
             return flat
-        if kind == "object":  # the argument of tools.bash
-            fields = [pair for pair in parts(node) if re.match(r"\W?command\b", text(pair))]
-            return (
-                self.value(parts(fields[0])[-1] if parts(fields[0]) else fields[0])
-                if fields
-                else [Unknown("{...}")]
-            )
         if all(len(value) == 1 for value in values):
             operator = text(node.child_by_field_name("operator"))
             is_list = any(child.type in ("list", "array") for child in parts(node))

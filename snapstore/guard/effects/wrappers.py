@@ -28,6 +28,21 @@ _PREFIXES = {
 }
 _RUNNER_OPTIONS = "p n C python with from project directory package extra group name prefix dir filter spec"
 
+_INSTALLS = (
+    "install",
+    "i",
+    "ci",
+    "add",
+    "remove",
+    "rm",
+    "uninstall",
+    "update",
+    "up",
+    "upgrade",
+    "link",
+    "prune",
+)
+
 
 def _launch(call: Call, argv: list[str], folder: str = "") -> Output:
     scope = call.scope._replace(cwd=call.path(folder)) if folder else call.scope
@@ -52,11 +67,23 @@ def _runner(call: Call) -> Output:
     verbs = ("exec", "dlx", "x") if call.name in ("npm", "pnpm", "yarn", "bundle") else ("run",)
     before, words = call.options(_RUNNER_OPTIONS, stop=True)
     words = words[1:] if words[:1] == ["tool"] else words
+    if call.name in ("npm", "pnpm", "yarn") and words and words[0] in _INSTALLS:
+        options = call.options(_RUNNER_OPTIONS)[0]
+        if not options.has("g global dry-run h help"):
+            call.add("write", [paths.join(options.last("C dir prefix", "."), "package.json")])
     if not words or words[0] not in verbs:
         return None
     call.args = words[1:]
     options, argv = call.options(_RUNNER_OPTIONS, stop=True)
     return _launch(call, argv, options.last("directory", before.last("directory C dir")))
+
+
+@program("dsh")
+def _dsh(call: Call) -> None:
+    options, words = call.options("profile")
+    if words[:1] == ["plugin"] and {*words[1:2]} & {*_INSTALLS}:
+        home = call.scope.getenv("DSH_HOME") or paths.join(call.scope.home, ".dsh")
+        call.add("write", [paths.join(home, "profiles", options.last("profile", "web"), "package.json")])
 
 
 def _split(line: str) -> list[str]:
