@@ -42,7 +42,15 @@ COMMANDS = {
         "compose": "history",
         "journal": "upkeep",
     },
-    "Guard against the agent": {},
+    "Guard against the agent": {
+        "guard": "guard",
+        "policy": "guard",
+        "delete": "guard_trash",
+        "trash": "guard_trash",
+        "approvals": "guard_approvals",
+        "allow": "guard_approvals",
+        "revoke": "guard_approvals",
+    },
     "Look after the store": {
         "verify": "upkeep",
         "prune": "upkeep",

@@ -73,10 +73,11 @@ def undo(run: Run, id: str | None) -> None:
     Each call goes one step further back. With the ID of a trash entry, it brings those files back instead.
     """
     if id is not None:
+        from snapstore.cli.guard_trash import restored_lines
         from snapstore.guard.trash import restore_entry
 
         entry = restore_entry(run.snapstore, id)
-        return run.emit(entry, [f"Brought back {id}."])
+        return run.emit(entry, restored_lines(entry))
     result = run.snapstore.undo()
     closing = f"Undone. `snapstore restore {result.saved}` returns to the state before this undo."
     return run.emit(result, _done_lines(run, result, closing))

@@ -1,1 +1,3 @@
 """Judge an agent's tool call."""
+
+ROW_ID = "snapstore-guard"

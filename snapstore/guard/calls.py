@@ -1,0 +1,106 @@
+"""A tool call of the agent, and what it would do to files."""
+
+import os
+import re
+from importlib.util import find_spec
+from typing import Any, NamedTuple
+
+from snapstore.errors import SnapstoreError
+from snapstore.guard.effects import Analysis, Effect, analyse, paths
+from snapstore.guard.effects.model import Action, Language
+
+SHELL: Language = "pwsh" if os.name == "nt" else "bash"
+PARSERS = ("tree_sitter", *(f"tree_sitter_{name}" for name in ("bash", "powershell", "python", "javascript")))
+# The host keeps these variables from the agent's shell, where they are therefore empty.
+_WITHHELD = re.compile(r"^DSH_|KEY|PASSWORD|SECRET|TOKEN", re.IGNORECASE)
+# File tools, the host's own and those of MCP servers, are known by a verb in their name.
+_VERBS: dict[Action, str] = {
+    "delete": "delete|remove|unlink|rm",
+    "move": "move|rename",
+    "write": "write|edit|editor|create|append|patch|replace|copy",
+}
+_PATCHED_FILE = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to): (.+?)\s*$", re.MULTILINE)
+
+
+class ToolCall(NamedTuple):
+    name: str
+    # As the model wrote them: not validated yet.
+    arguments: dict[str, Any]
+    workspace: str
+    # The agent can move this one, so it frees nothing.
+    cwd: str
+    conversation: str = ""
+    # True if the tool's shell lives on between calls.
+    persistent: bool = False
+    # The language of `run_code`.
+    language: str = ""
+
+    def text(self, *names: str) -> str:
+        return next((v for name in names if isinstance(v := self.arguments.get(name), str)), "")
+
+    @property
+    def source(self) -> str:
+        is_code = self.name in ("bash", "pwsh", "run_code", "terminal_send")
+        return self.text("command", "code", "text") if is_code else " ".join([self.name, *self.paths])
+
+    @property
+    def paths(self) -> list[str]:
+        given = [self.arguments.get(name) for name in ("file_path", "path", "paths", "source")]
+        words = [word for value in given for word in (value if isinstance(value, list) else [value])]
+        return [word for word in words if word and isinstance(word, str)]
+
+    @property
+    def story(self) -> str:
+        return self.text("reason", "justification", "description")
+
+    @property
+    def outlasts_its_result(self) -> bool:
+        return bool(self.arguments.get("run_in_background") or re.search(r"(?<![&>|])&(?![&>])", self.source))
+
+
+def parser_files() -> list[str]:
+    specs = [find_spec(name) for name in PARSERS]
+    if not all(specs):
+        raise SnapstoreError(
+            "the guard needs its parsers; install them with: pip install 'dsh-snapstore[guard]'"
+        )
+    return [spec.origin for spec in specs if spec and spec.origin]
+
+
+def shell_environment(home: str) -> dict[str, str]:
+    kept = {name: value for name, value in os.environ.items() if not _WITHHELD.search(name)}
+    return kept | {"DSH_HOME": home, "DSH_SHELL": "1"}
+
+
+def effect_on(action: Action, word: str, cwd: str, program: str) -> Effect:
+    """The effect of a tool that takes a path literally. A folder is meant whole."""
+    path = paths.real(os.path.expanduser(word), cwd, follow=action == "write")
+    return Effect(action, str(path), action != "write" and paths.is_folder(path), program)
+
+
+def analyse_call(call: ToolCall, env: dict[str, str]) -> Analysis:
+    if call.name in ("bash", "pwsh", "terminal_send"):
+        shell: Language = "bash" if call.name == "bash" else "pwsh" if call.name == "pwsh" else SHELL
+        cwd = os.path.join(call.cwd, call.text("workdir"))
+        env = env | {"DSH_SESSION_ID": call.conversation}
+        return analyse(call.source, shell, cwd, env, used=call.persistent or call.name == "terminal_send")
+    if call.name == "run_code":
+        # The tools that it calls come through the guard one by one. It runs in the host's own folder.
+        return analyse(call.source, "python" if call.language == "python" else "javascript", os.getcwd(), env)
+    return Analysis([effect_on(action, word, call.cwd, call.name) for action, word in _touched(call)], [], [])
+
+
+def _touched(call: ToolCall) -> list[tuple[Action, str]]:
+    words = re.split(r"[\W_]+|(?=[A-Z])", call.name.rpartition("__")[2])
+    for action, verbs in _VERBS.items():
+        if call.text("command") != "view" and any(re.fullmatch(verbs, word.lower()) for word in words):
+            found: list[tuple[Action, str]] = (
+                [] if "copy" in words else [(action, path) for path in call.paths]
+            )
+            found += [("write", path) for path in [call.text("destination")] if path]
+            for verb, path in _PATCHED_FILE.findall(call.text("patch", "input")):
+                found.append(("delete" if verb == "Delete File" else "write", path))
+            # The host drops `..` from the text, where the system would go through a link first.
+            tidied = [(action, os.path.normpath(path)) for action, path in found if ".." in path]
+            return found + tidied
+    return []

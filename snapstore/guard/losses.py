@@ -1,0 +1,49 @@
+"""From a command's effects to what would be lost."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+
+from snapstore.folders import inside
+from snapstore.guard.effects import Effect
+from snapstore.guard.effects.paths import is_folder
+
+
+def _parents(path: str) -> Iterator[str]:
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
+def children(folder: str) -> list[str]:
+    with suppress(OSError, ValueError):
+        return [os.path.join(folder, name) for name in os.listdir(folder)]
+    return []
+
+
+def deletes(effects: list[Effect]) -> list[Effect]:
+    """The outermost deletes. A folder that goes after everything in it, as with `find`, is recursive."""
+    found = {e.path: e for e in sorted(effects, key=lambda e: e.recursive) if e.action == "delete"}
+    moves = [effect for effect in effects if effect.action == "move"]
+    # What is moved to a place that is then deleted is lost from where it is now.
+    written = [effect.path for effect in effects if effect.action == "write"] if moves else []
+    if any(path in found or any(parent in found for parent in _parents(path)) for path in written):
+        found |= {move.path: move._replace(action="delete") for move in moves}
+    for path in sorted(found, key=len, reverse=True):
+        below = children(path) if not found[path].recursive and is_folder(path) else []
+        if below and all(child in found for child in below):
+            found[path] = found[path]._replace(recursive=True)
+    trees = {path for path, effect in found.items() if effect.recursive}
+    return [effect for path, effect in found.items() if trees.isdisjoint(_parents(path))]
+
+
+def overwrites(effects: list[Effect], deleted: list[Effect]) -> list[Effect]:
+    """The files that git would put back, or a rename replace: as lost as deleted ones."""
+    movers = {effect.program for effect in effects if effect.action == "move"}
+    replacing = (
+        e for e in effects if e.action == "write" and (e.program in movers or e.program[:4] == "git ")
+    )
+    return [
+        effect
+        for effect in replacing
+        if os.path.isfile(effect.path) and not any(inside(effect.path, other.path) for other in deleted)
+    ]

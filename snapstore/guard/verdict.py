@@ -1,0 +1,151 @@
+"""The one decision: from a call's effects to allow, ask or deny. It changes nothing."""
+
+import os
+from typing import NamedTuple
+
+from blake3 import blake3
+
+from snapstore.guard import losses, own_commands, tiers
+from snapstore.guard.effects import Analysis, Effect
+from snapstore.guard.effects.paths import is_folder
+from snapstore.guard.sizes import Size, measure
+from snapstore.guard.tiers import DISASTER, ELEVATED, NORMAL
+from snapstore.guard.zones import Root, Zones
+
+ALLOW, ASK, DENY = "allow", "ask", "deny"
+_USE_SAFE_DELETE = "Call safe_delete with the path; it keeps a copy in the trash."
+_NAME_THE_PARTS = "Name the files or folders that should go, and call safe_delete on those."
+_TELL_THE_USER = "Tell the user what you need; they can run it in their own terminal."
+
+
+class Need(NamedTuple):
+    """What an approval must cover."""
+
+    # "delete" or "write" with a path; "command", "meter" or "restore" with a name.
+    kind: str
+    subject: str
+    recursive: bool = False
+
+
+class Objection(NamedTuple):
+    why: str
+    # The approval that lifts it; None if nothing does, and then `way` says what to do instead.
+    need: Need | None
+    way: str = ""
+    tier: str = ELEVATED
+
+
+class Verdict(NamedTuple):
+    objections: tuple[Objection, ...] = ()
+    # What goes to the trash first, and its size.
+    lost: tuple[Effect, ...] = ()
+    size: Size = Size()
+    # The other effects that were objected to.
+    disputed: tuple[Effect, ...] = ()
+    # True if it takes trees, or files that it does not name.
+    sweeps: bool = False
+    edits_composition: bool = False
+    # Names this exact call, for approvals that no path can describe.
+    fingerprint: str = ""
+
+    @property
+    def decision(self) -> str:
+        return ALLOW if not self.objections else ASK if all(o.need for o in self.objections) else DENY
+
+    @property
+    def tier(self) -> str:
+        if any(objection.tier == DISASTER for objection in self.objections):
+            return DISASTER
+        return ELEVATED if self.objections or self.sweeps else NORMAL
+
+    @property
+    def needs(self) -> list[Need]:
+        return sorted({objection.need for objection in self.objections if objection.need})
+
+    @property
+    def targets(self) -> list[str]:
+        return sorted({effect.path for effect in self.lost + self.disputed})
+
+    def tightened(self, *objections: Objection) -> "Verdict":
+        return self._replace(objections=self.objections + objections)
+
+
+def is_harmless(analysis: Analysis, source: str) -> bool:
+    """The quick answer for most calls, which needs neither settings nor zones."""
+    return not (analysis.effects or analysis.unresolved or own_commands.forbidden(analysis.programs, source))
+
+
+def judge(analysis: Analysis, source: str, zones: Zones, raw: bool = True) -> Verdict:
+    """`source` is the text of the call. A call is `raw` unless it is one of the guard's own tools."""
+    deleted = losses.deletes(analysis.effects)
+    overwritten = losses.overwrites(analysis.effects, deleted)
+    others = [effect for effect in analysis.effects if effect.action != "delete"]
+    fingerprint = blake3(ascii((source, zones.workspace, analysis.effects)).encode()).hexdigest(16)
+    this_call = Need("command", fingerprint)
+    unnamed = {e.path for e in deleted + overwritten if raw and os.path.basename(e.path) not in source}
+
+    objections = [Objection(f"{why} No copy of that can be kept.", this_call) for why in analysis.unresolved]
+    if command := own_commands.forbidden(analysis.programs, source):
+        objections.append(Objection(f"`{command}` is for a human to run.", None, _TELL_THE_USER))
+    objections += _emptied_folders(deleted, unnamed, zones)
+    disputed, edits_composition = [], False
+    for effect in deleted + others:
+        is_delete = effect.action == "delete"
+        root = (zones.against_deleting if is_delete else zones.against_writing)(effect.path, effect.recursive)
+        objection = _disaster(effect, zones, this_call) or _by_zone(effect, root, zones, raw)
+        if not objection and effect.path in unnamed and effect.program[:4] == "git " and not is_delete:
+            why = f"{effect.program} would discard the uncommitted changes to {effect.path}."
+            objection = Objection(why, Need("write", effect.path))
+        if objection:
+            objections.append(objection)
+            disputed.append(effect)
+        edits_composition |= bool(root and root.is_composition)
+
+    lost = tuple(effect for effect in deleted + overwritten if os.path.lexists(effect.path))
+    sweeps = any(effect.recursive or effect.path in unnamed for effect in lost)
+    verdict = Verdict(
+        tuple(objections), lost, Size(), tuple(disputed), sweeps, edits_composition, fingerprint
+    )
+    # A refusal does not depend on the size, so nobody waits while a drive is counted.
+    size = measure(lost, 1) if verdict.decision == DENY else measure(lost)
+    if not size.complete and verdict.decision != DENY:
+        verdict = verdict.tightened(Objection("Not all of it could be counted.", this_call))
+    return verdict._replace(size=size)
+
+
+def _disaster(effect: Effect, zones: Zones, this_call: Need) -> Objection | None:
+    if effect.action == "format":
+        return Objection(
+            f"{effect.program} would erase the disk {effect.path}.", None, _TELL_THE_USER, DISASTER
+        )
+    if effect.action == "write":
+        return None
+    if what := tiers.vital(effect.path, zones):
+        return Objection(f"{effect.path} is {what}.", None, _NAME_THE_PARTS, DISASTER)
+    if tiers.in_system_folder(effect.path, zones):
+        need = None if effect.recursive else this_call
+        return Objection(f"{effect.path} is in a system folder.", need, _TELL_THE_USER, DISASTER)
+    return None
+
+
+def _by_zone(effect: Effect, root: Root | None, zones: Zones, raw: bool) -> Objection | None:
+    is_delete = effect.action == "delete"
+    need = Need("write" if effect.action == "write" else "delete", effect.path, effect.recursive)
+    if raw and is_delete and effect.recursive:
+        may_ask = zones.settings.mode == "cooperative" and not root
+        why = f"{effect.program} would delete the whole folder {effect.path}."
+        return Objection(why, need if may_ask else None, _USE_SAFE_DELETE)
+    if not root:
+        return None
+    relation = "holds" if len(root.path) > len(effect.path) else "is in"
+    return Objection(f"{effect.path} {relation} a {root.zone} zone ({root.what}).", need)
+
+
+def _emptied_folders(deleted: list[Effect], unnamed: set[str], zones: Zones) -> list[Objection]:
+    """`rm -rf ~/*` leaves the folder, and is the same disaster."""
+    paths, objections = {effect.path for effect in deleted}, []
+    for folder in sorted({os.path.dirname(path) for path in unnamed & paths if is_folder(path)}):
+        visible = {path for path in losses.children(folder) if os.path.basename(path)[0] != "."}
+        if visible and visible <= paths and (what := tiers.vital(folder, zones)):
+            objections.append(Objection(f"It would empty {folder}, {what}.", None, _NAME_THE_PARTS, DISASTER))
+    return objections
