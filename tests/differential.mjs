@@ -2,14 +2,12 @@
 import { readFileSync } from 'node:fs'
 import { createRequire } from 'node:module'
 import { join } from 'node:path'
-import { parseEnv } from 'node:util'
 
 const [modules, kind] = process.argv.slice(2)
 const require = createRequire(join(modules, 'anchor.js'))
 
 const readers = {
   json: () => JSON.parse,
-  env: () => parseEnv,
   layer() {
     const { JSON_SCHEMA, Type, load } = require('js-yaml')
     const expression = new Type('tag:yaml.org,2002:js', {

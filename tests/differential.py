@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from conftest import REAL_FILES, REFERENCE, ROOT
 
 from snapstore.composition.parsed import Parsed
 
-ROOT = Path(__file__).parent.parent
-HOSTS = Path(os.environ.get("DSH_REFERENCE_HOSTS") or Path.home() / ".cache/dsh-reference-hosts")
 # Multiplies the number of generated inputs.
 SCALE = int(os.environ.get("DIFFERENTIAL_SCALE", "1"))
 TYPOS = [
@@ -36,11 +35,8 @@ TYPOS = [
 
 def ask(kind: str, inputs: Sequence[Any]) -> list[list[Any]]:
     """For each input, `[value]` or, where the library refuses it, `[]`."""
-    node, modules = (
-        shutil.which("node", path=HOSTS / "node/bin") or shutil.which("node"),
-        HOSTS / "npm/node_modules",
-    )
-    if not node or (kind not in ("json", "env") and not modules.is_dir()):
+    node, modules = shutil.which("node"), REFERENCE / "npm/node_modules"
+    if not node or (kind != "json" and not modules.is_dir()):
         pytest.skip("needs Node and the npm host")
     argv = [node, str(Path(__file__).with_suffix(".mjs")), str(modules.absolute()), kind]
     output = subprocess.run(
@@ -77,7 +73,7 @@ def differences(
 
 
 def samples(name: str) -> list[str]:
-    real = ROOT.parent / "shared/real-files/bundles"
+    real = REAL_FILES / "bundles"
     paths = sorted((real if real.is_dir() else ROOT / "fixtures").rglob(name))
     return [path.read_bytes().decode("utf-8-sig") for path in paths]
 
