@@ -24,8 +24,8 @@ def _code_stamp() -> bytes:
     validators = import_module("snapstore.validators").__path__[0]
     folders += [validators, os.path.join(validators, "schemas")]
     files = [entry.path for folder in folders for entry in os.scandir(folder) if entry.is_file()]
-    # The first entry is the script's or the current folder, which changes for other reasons.
-    installed = [folder for folder in sys.path[1:] if os.path.isdir(folder)]
+    # Without -P the first entry is the script's or the current folder, which changes for other reasons.
+    installed = [folder for folder in sys.path[not sys.flags.safe_path :] if os.path.isdir(folder)]
     stamps = [(path, os.stat(path).st_mtime_ns) for path in sorted(files) + installed]
     return ascii((sys.version, stamps)).encode()
 

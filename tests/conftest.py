@@ -34,8 +34,14 @@ def shared_cache(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
 
 
+@pytest.fixture(scope="session")
+def real_user():
+    """The environment from before any test, for installers that need the user's own pip settings."""
+    return dict(os.environ)
+
+
 @pytest.fixture(autouse=True)
-def scratch_user(tmp_path, monkeypatch, shared_cache):
+def scratch_user(tmp_path, monkeypatch, shared_cache, real_user):
     """No test sees the real user's home, store or settings, or a host that it did not ask for."""
     user = tmp_path / "user"
     user.mkdir()

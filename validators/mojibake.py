@@ -37,12 +37,25 @@ def _misreadings(document: Document) -> list["Misreading"]:
     return []
 
 
+def _probable(document: Document, run: "Misreading") -> str:
+    """Where the last character has lost its last byte, the commonest one that starts with the others."""
+    from ._common_characters import COMMONEST_HAN
+    from ._surprise import COMMON_CJK_PUNCTUATION
+
+    damaged = document.text[run.start : run.end]
+    if run.codec != "GBK" or not (run.original.endswith("\ufffd") and damaged.endswith("?")):
+        return run.original
+    remains = damaged[-2:-1].encode("gb18030", "replace")
+    likely = (each for each in "—" + COMMON_CJK_PUNCTUATION + COMMONEST_HAN if each.encode()[:2] == remains)
+    return run.original[:-1] + next(likely, "\ufffd")
+
+
 def check_document(document: Document) -> Problems:
     by_start = {each.start: each for each in _misreadings(document)}
     spans = [Span(document, each.start, each.end) for each in by_start.values()]
     for severity, group in by_severity(document, f"{NAME}/misread", spans) if spans else ():
         runs = [by_start[span.start] for span in group]
-        original = runs[0].original[:_MOST_SHOWN].replace('"', "'")
+        original = _probable(document, runs[0])[:_MOST_SHOWN].replace('"', "'")
         message = f'this is UTF-8 that was misread as {runs[0].codec}, probably "{original}"'
         edits = [Edit(run.start, run.end, run.original) for run in runs if run.reversible]
         lost = "some bytes are lost; `snapstore fix` looks for them in earlier snapshots, or retype the text"

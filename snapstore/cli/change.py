@@ -79,7 +79,10 @@ def exec_command(run: Run, argv: tuple[str, ...], no_boot: bool) -> int:
 @profile_option
 @no_boot_option
 def edit(run: Run, profile: str | None, no_boot: bool) -> int:
-    """Edit a profile's layer in $EDITOR, and keep only an edit that starts."""
+    """Edit a profile's layer, and keep only an edit that starts.
+
+    The editor is $VISUAL or $EDITOR.
+    """
     from snapstore.operations.commands import editor_command, layer_to_edit
 
     def again(trial: "Trial") -> bool:

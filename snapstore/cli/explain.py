@@ -8,7 +8,9 @@ from snapstore.cli.shell import Run, command
 @command()
 @click.argument("rule", required=False)
 def explain(run: Run, rule: str | None) -> None:
-    """Say what a rule means and how to mend it; with no RULE, all of them.
+    """Say what a rule means, and how to mend it.
+
+    RULE may be a whole validator; without it, every rule is explained.
 
     \b
     Example:

@@ -11,7 +11,7 @@ from snapstore.report.snapshots import row_lines, status_lines, summary_line
 
 @command()
 def status(run: Run) -> None:
-    """Show the home's health, and what changed since the last snapshot."""
+    """Show the home's health, and what has changed."""
     from snapstore.cli.check import next_steps
     from snapstore.operations.history import status as read_status
 

@@ -25,7 +25,7 @@ def _verified_lines(result: "Verified") -> Iterator[Line]:
 
 @command()
 def verify(run: Run) -> int:
-    """Hash every stored object, and name the snapshots that are damaged."""
+    """Hash every stored object, and name damaged snapshots."""
     from snapstore.operations.upkeep import verify as verify_store
 
     result = verify_store(run.snapstore)
@@ -93,7 +93,7 @@ def salvage(run: Run) -> int:
 
 @command()
 def adopt(run: Run) -> None:
-    """Make the store named by --store serve this home, as after a move."""
+    """Make the --store serve this home, as after a move."""
     with run.snapstore.session(adopt=True):
         home, store = run.snapstore.home, run.snapstore.store_folder
     run.emit({"home": home, "store": store}, [f"The store in {store} serves {home}."])

@@ -98,7 +98,8 @@ class States:
         }
 
     def good_profiles(self, snapshot: Snapshot, configured: Scope, host: str | None) -> list[str]:
-        if not covers(snapshot, configured):
+        # What `undo` saved must not outrank the state that it returned to.
+        if "undone" in snapshot.facts or not covers(snapshot, configured):
             return []
         return [
             name

@@ -91,6 +91,8 @@ def take_step(
     )
     transaction.verify(plan)
     facts = facts_about(session, step.before, step.scope, context.check_home())
+    if "undoes" in note:
+        facts["undone"] = True
     old, new = states_of(trees, step.before), states_of(trees, step.after)
     changed = [name for name in old if old[name] != new.get(name)]
     left = {old[name] for name in changed}

@@ -71,6 +71,8 @@ def _assigned(text: str) -> Iterator[Span]:
 
 def _looks_random(run: str) -> bool:
     head = re.split(r"[\W_]", run)[0]
+    if re.fullmatch(r"[0-9a-fA-F]{32,}", head):
+        return True
     switches = len(re.findall(r"\d+|[a-z]+|[A-Z]+", head))
     return not re.match(r"sha\d+-", run) and bool(re.search(r"\d", head)) and switches * 5 >= len(head) + 10
 

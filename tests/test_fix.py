@@ -1,0 +1,96 @@
+import pytest
+from conftest import MANIFEST, PATCH, WEB, cli, contents, damaged, posix_only, write
+
+from snapstore.operations.fix import fix
+
+TITLED = "# 说明\n- id: notes\n  config:\n    title: 我的工作笔记和每日计划\n"
+OVERRIDE = "- id: notes\n  disabled: true\n"
+REPAIRS = {
+    "utf-16": (TITLED.encode("utf-16"), TITLED),
+    "utf-16 without a mark": (OVERRIDE.encode("utf-16-le"), OVERRIDE),
+    "appended utf-16": (b"# mine\r\n" + OVERRIDE.encode("utf-16-le"), "# mine\r\n" + OVERRIDE),
+    "gbk": (TITLED.encode("gbk"), TITLED),
+    "mojibake": ("[] # 浣犲ソ涓栫晫\n", "[] # 你好世界\n"),
+    "cp1252 twice": ("[] # fÃƒÂ¼r spÃƒÂ¤ter\n", "[] # für später\n"),
+    "items after []": ("# mine\r\n[]\r\n" + OVERRIDE, "# mine\r\n" + OVERRIDE),
+    "items before []": (OVERRIDE + "[]\n", OVERRIDE),
+    "empty": ("\ufeff# nothing", "\ufeff# nothing\n[]\n"),
+    "scope": (
+        "- insert:\n  - {name: @a/b, disabled: true}\n  - name: @a/c # why\n    disabled: true\n",
+        "- insert:\n  - {name: '@a/b', disabled: true}\n  - name: '@a/c' # why\n    disabled: true\n",
+    ),
+    "repeated insert": (
+        "- insert: # mine\n    - id: notes\n      name: notes\n      config:\n        a: 1 # one\n",
+        "# mine\n- id: notes\n  name: notes\n  config:\n    a: 1 # one\n",
+    ),
+    "repeated insert among others": (
+        "- insert:\r\n  - id: notes\r\n    name: notes\r\n  - {id: b, name: notes, config: 1}\r\n# end\r\n",
+        "- insert:\r\n  - {id: b, name: notes, config: 1}\r\n- id: notes\r\n  name: notes\r\n# end\r\n",
+    ),
+    "repeated insert in flow style": ("[{insert: [{id: notes, name: notes}]}]", "[{id: notes, name: notes}]"),
+    "one behind another": (("[]\n" + TITLED).encode("utf-16"), TITLED),
+}
+
+
+@pytest.mark.parametrize(("broken", "repaired"), REPAIRS.values(), ids=REPAIRS)
+def test_a_repair_touches_only_the_faulty_bytes(home, snapstore, broken, repaired):
+    write(home / PATCH, broken)
+    before = contents(home)
+    assert fix(snapstore, dry_run=True).repaired and contents(home) == before
+    assert fix(snapstore).report.ok
+    assert (home / PATCH).read_bytes() == repaired.encode()
+    snapstore.undo()
+    assert contents(home) == before
+
+
+def test_manifests_lose_their_bom_and_trailing_commas(home):
+    before = contents(home)
+    for path in (MANIFEST, WEB + "node_modules/notes/package.json"):
+        write(home / path, b"\xef\xbb\xbf" + (home / path).read_bytes().replace(b"\n  }", b",\n  }"))
+    assert "-\\ufeff{" in cli("fix").stdout
+    assert contents(home) == before
+
+
+@posix_only
+def test_the_credential_file_gets_its_mode_and_is_never_stored(make_home, snapstore):
+    home = make_home(files={".credentials.yaml": "KEY: value\n"}, modes={".credentials.yaml": 0o644})
+    assert fix(snapstore).report.ok
+    assert ".credentials.yaml" not in cli("show", snapstore.snapshots()[0].id).stdout
+    snapstore.undo()
+    assert (home / ".credentials.yaml").stat().st_mode & 0o777 == 0o644
+
+
+def test_lost_text_comes_from_an_earlier_snapshot_or_not_at_all(home, snapstore):
+    write(home / PATCH, broken := damaged(TITLED.encode(), "misread-as:gbk").split(b"\n", 1)[1])
+    assert b"?" in broken and "No repair is certain" in cli("fix", code=1).stdout
+    write(home / PATCH, TITLED)
+    snapstore.snapshot()
+    write(home / PATCH, broken + b"# added since\n")
+    assert fix(snapstore).report.ok
+    assert (home / PATCH).read_bytes().decode() == TITLED.split("\n", 1)[1] + "# added since\n"
+
+
+def test_an_ambiguous_encoding_needs_the_user_or_a_snapshot(home, snapstore):
+    text = "[] # Да\n"
+    write(home / PATCH, text.encode("cp1251"))
+    assert "--encoding" in cli("fix", code=1).stdout
+    assert "not an encoding" in cli("fix", "--encoding", "none", code=2).stderr
+    cli("fix", "--encoding", "cp1251")
+    assert (home / PATCH).read_bytes() == text.encode()
+    snapstore.snapshot()
+    write(home / PATCH, text.encode("cp1251"))
+    assert fix(snapstore).report.ok and (home / PATCH).read_bytes() == text.encode()
+
+
+def test_what_cannot_be_repaired_names_the_last_good_snapshot(home, snapstore):
+    good = snapstore.snapshot()
+    write(home / PATCH, bytes(40))
+    snapstore.snapshot()
+    assert f"snapstore restore {good.id} {PATCH}" in cli("fix", code=1).stdout
+
+
+def test_another_plugin_with_the_same_id_is_not_repaired(home, snapstore):
+    write(home / WEB / "mine.mjs", "")
+    write(home / PATCH, "- insert:\n    - id: notes\n      name: ./mine.mjs\n")
+    result = fix(snapstore)
+    assert not result.repaired and not result.report.ok
