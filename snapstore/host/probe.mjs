@@ -1,17 +1,17 @@
-// A plugin row that tells snapstore how the start went. It is copied to a private folder,
-// where it reads `probe.json` and appends one JSON event per line to `events`.
-import { appendFileSync, readFileSync } from 'node:fs'
+// A plugin row that tells snapstore how the start went, as one JSON event per line of a file.
+import { appendFileSync } from 'node:fs'
 
-const beside = name => new URL(name, import.meta.url)
-const { trial, settleMs, owner } = JSON.parse(readFileSync(beside('probe.json'), 'utf8'))
+// A host that restarts itself with the same arguments finds no variable, and the row does nothing.
+const { events, trial, settleMs, owner } = JSON.parse(process.env.SNAPSTORE_PROBE ?? '{}')
+delete process.env.SNAPSTORE_PROBE
 // Loaded already, unless a wrapper script replaced NODE_OPTIONS.
-if (trial) await import(beside('confine.cjs'))
+if (trial) await import('./confine.cjs')
 const [PENDING, LOADING, ACTIVE, FAILED] = [0, 1, 2, 3]
 
 function report(event, fields) {
   try {
-    appendFileSync(beside('events'), JSON.stringify({ event, ...fields }) + '\n')
-  } catch {} // A real host outlives the folder.
+    appendFileSync(events, JSON.stringify({ event, ...fields }) + '\n')
+  } catch {} // Never take a real host down.
 }
 
 function chain(error, seen = new Set()) {
@@ -48,7 +48,7 @@ let applied = false
 
 export function apply(ctx) {
   ctx.provide('snapstoreProbe', true)
-  if (applied) return
+  if (applied || !events) return
   applied = true
   const loader = ctx.get('loader')
   const survey = async (event, fields) =>

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from subprocess import Popen
 from typing import Any, NamedTuple
 
 from snapstore.errors import SnapstoreError
+from snapstore.folders import write_private
 
 # A host can print its address and die a moment later.
 SETTLING_SECONDS = 1.2
@@ -85,19 +85,27 @@ def _rows_named_in(errors: list[dict[str, str]]) -> list[Trouble]:
     ]
 
 
+def write_layer(folder: str, patches: Sequence[dict[str, Any]] = ()) -> str:
+    """Put the probe in `folder`, with a --patch file that inserts it and applies `patches`."""
+    plugin, layer = Path(folder, "probe.mjs"), os.path.join(folder, "probe.patch.yml")
+    write_private(str(plugin), Path(__file__).with_name(plugin.name).read_bytes())
+    row = {"id": "snapstore-probe", "name": plugin.as_uri()}
+    write_private(layer, json.dumps([{"insert": [row]}, *patches]).encode())
+    return layer
+
+
 class Probe:
-    def __init__(
-        self, folder: str, *, trial: bool, settling: float, patches: Sequence[dict[str, Any]] = ()
-    ) -> None:
-        """`folder` is private and empty; `patches` join the layer that inserts the probe."""
-        plugin = Path(shutil.copy(Path(__file__).with_name("probe.mjs"), folder))
-        settings = {"trial": trial, "settleMs": settling * 1000, "owner": os.getpid()}
-        Path(folder, "probe.json").write_text(json.dumps(settings))
-        row = {"id": "snapstore-probe", "name": plugin.as_uri()}
-        self.layer = os.path.join(folder, "probe.patch.yml")
-        Path(self.layer).write_text(json.dumps([{"insert": [row]}, *patches]))
+    def __init__(self, folder: str, *, trial: bool, settling: float) -> None:
+        """`folder` is private. The host must be started with `variables`."""
         self._events = Path(folder, "events")
         self._events.touch()
+        settings = {
+            "events": str(self._events),
+            "trial": trial,
+            "settleMs": settling * 1000,
+            "owner": os.getpid(),
+        }
+        self.variables = {"SNAPSTORE_PROBE": json.dumps(settings)}
         self._bytes_read = 0
         self._patience = patience() + settling
         self.seen = Observation()

@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from snapstore.host.probe import SETTLING_SECONDS, Observation, Probe
+from snapstore.host.arguments import Invocation
+from snapstore.host.probe import SETTLING_SECONDS, Observation, Probe, write_layer
 from snapstore.host.process import command_for, contained
 from snapstore.host.scratch import private_folder
 
@@ -77,10 +78,10 @@ def _confine(stage: Stage, folder: str, location: str) -> dict[str, str]:
 def run(command: Sequence[str], location: str, stage: Stage, launch: Launch) -> Observation:
     """Start the host that lies at `location`, let it settle, and end it. OSError if it cannot be run."""
     folder = tempfile.mkdtemp(dir=stage.root)
-    probe = Probe(folder, trial=True, settling=launch.settling, patches=launch.patches)
-    variables = _confine(stage, folder, location)
-    layers = [word for path in (*launch.patch_files, probe.layer) for word in ("--patch", path)]
-    arguments = ["--profile", launch.profile, *layers, *launch.app_arguments]
+    probe = Probe(folder, trial=True, settling=launch.settling)
+    variables = _confine(stage, folder, location) | probe.variables
+    invocation = Invocation(launch.profile, [*launch.patch_files], "", [*launch.app_arguments], True)
+    arguments = invocation.arguments(write_layer(folder, launch.patches))
     os.mkdir(workspace := os.path.join(folder, "workspace"))
     with contained([*command, *arguments], workspace, variables, log := os.path.join(folder, "log")) as host:
         seen = probe.follow(host)

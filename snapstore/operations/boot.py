@@ -1,6 +1,7 @@
 """The trial boot: what the installed host really does with a home, learnt from a scratch copy."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from snapstore.check.findings import Finding
@@ -8,7 +9,6 @@ from snapstore.composition import layout
 from snapstore.composition.scope import Scope
 
 if TYPE_CHECKING:
-    from snapstore.operations.boot_copy import HomeCopy
     from snapstore.operations.boot_verdict import Verdict
     from snapstore.operations.context import Context
 
@@ -72,6 +72,7 @@ def trial_boot(
         prepare=(lambda copy: prepare(copy.home)) if prepare else None,
         patches=patches,
         whole_home=bool(prepare),
+        lazy=not prepare,
     )
     return to_boot(verdicts)
 
@@ -81,11 +82,7 @@ def trial_of_state(
 ) -> Boot:
     """Start each profile as the stored tree `candidate` has it; `present` is the live home's tree."""
     from snapstore.operations.boot_run import try_profiles
-    from snapstore.operations.boot_state import apply_changes, changes_between
+    from snapstore.operations.boot_state import bring_to_state
 
-    def prepare(copy: "HomeCopy") -> None:
-        with context.session() as session:
-            apply_changes(copy, session.trees, changes_between(session.trees, present, candidate, scope))
-
-    preparation = None if present == candidate else prepare
-    return to_boot(try_profiles(context.host, context.home, profiles, context.progress, prepare=preparation))
+    prepare = partial(bring_to_state, context, present, candidate, scope)
+    return to_boot(try_profiles(context.host, context.home, profiles, context.progress, prepare=prepare))

@@ -35,7 +35,8 @@ class HomeCopy:
         # Each original folder or file with its copy, innermost first.
         self.pairs = [(os.path.realpath(live), self.home)]
         self.surroundings = [(real_user, self.user), (os.path.dirname(live), os.path.dirname(self.home))]
-        self.deferred: dict[str, list[tuple[str, str]]] = {}
+        # The name and the original folder of each package that was left out, by its path.
+        self.deferred: dict[str, tuple[str, str]] = {}
         self.dummies = Dummies()
         self._files, self._lazy, self._spare = Files(), lazy, _SPARE_BYTES
         self._scope = Scope(named=named_code(self._files, live))
@@ -45,8 +46,7 @@ class HomeCopy:
         os.makedirs(self.home, 0o700)
         if os.path.isdir(live):
             self._folder(system.native(live), "")
-        for path, target in self._links:
-            self.link(path, target)
+        self._make_links()
         self._link_packages_above()
 
     def place(self, path: str) -> str:
@@ -58,6 +58,11 @@ class HomeCopy:
             return True
         if not self.open_folder(path.rpartition("/")[0], create):
             return False
+        if path in self.deferred:
+            source, self._lazy = self.deferred[path][1], False
+            self.remove(path)
+            self._subfolder(source, path)
+            self._make_links()
         with suppress(FileNotFoundError):
             if stat.S_ISDIR((status := os.lstat(self.place(path))).st_mode) and not system.is_link(status):
                 return True
@@ -65,6 +70,17 @@ class HomeCopy:
             system.remove_tree(self.place(path))
             os.mkdir(self.place(path))
         return create
+
+    def remove(self, path: str) -> None:
+        if os.path.isdir(self.place(path)):
+            for package in [each for each in self.deferred if f"{each}/".startswith(f"{path}/")]:
+                del self.deferred[package]
+        system.remove_tree(self.place(path))
+
+    def _make_links(self) -> None:
+        """Last, when it is known which targets have a copy."""
+        while self._links:
+            self.link(*self._links.pop())
 
     def holds_profile(self, path: str) -> bool:
         return self._profiles is None or layout.profile_of(path) in (None, *self._profiles)
@@ -114,7 +130,7 @@ class HomeCopy:
         if b'"dsh"' in (data := Path(manifest).read_bytes()) or self._is_chosen(package[1], path):
             return self._folder(source, path)
         Path(self.place(f"{path}/{layout.MANIFEST}")).write_bytes(data)
-        self.deferred.setdefault(package[1], []).append((source, self.place(path)))
+        self.deferred[path] = package[1], source
         if os.path.isdir(nested := os.path.join(source, layout.PACKAGES)):
             self._subfolder(nested, f"{path}/{layout.PACKAGES}")
         return None

@@ -23,9 +23,7 @@ _CERTAIN = re.compile(
     r"ERR_(MODULE|PACKAGE)_|Cannot find (module|package)|ReferenceError"
     r"|provide an export|is not a (function|constructor)|only the launching environment"
 )
-_NEEDS_A_USER = re.compile(
-    r"\btty\b|terminal|raw mode|(task|argument) is required|required argument", re.IGNORECASE
-)
+_NEEDS_TERMINAL = re.compile(r"\b(is)?tty\b|raw ?mode|(interactive|a) terminal", re.IGNORECASE)
 
 
 def _expressions(value: Any) -> Iterator[str]:
@@ -43,6 +41,8 @@ def doubt_about_row(copy: HomeCopy, trouble: Trouble, config: Any, code_file: st
         return "its port is in use, perhaps by a running DSH"
     if path := left_out(copy, trouble.detail):
         return f"it needs {path}, which a trial leaves out"
+    if _NEEDS_TERMINAL.search(message):
+        return "it needs a terminal"
     if _CERTAIN.search(message):
         return ""
     if DUMMY in trouble.detail or (dummies.names and _REJECTED_KEY.search(message)):
@@ -56,6 +56,6 @@ def doubt_about_row(copy: HomeCopy, trouble: Trouble, config: Any, code_file: st
 def doubt_about_exit(app: str, exit_code: int | None, reason: str) -> str:
     if "managed exclusively" in reason:
         return "only the desktop application can start it"
-    if _NEEDS_A_USER.search(reason) or (not app and exit_code == 0):
-        return "its app needs a terminal or arguments, or ends by itself"
+    if re.search("task is required|required (argument|option)", reason) or (not app and exit_code == 0):
+        return "its app needs arguments, or ends by itself"
     return ""

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 
+from snapstore.check.cached import Memory
 from snapstore.composition.document import USER
 from snapstore.composition.files import Files
-from snapstore.composition.home import Home
 from snapstore.composition.profile import Profile
-from snapstore.composition.reader import Reader
 from snapstore.composition.target import Target
 from snapstore.errors import SnapstoreError
 from snapstore.host import trial
@@ -24,13 +23,10 @@ from snapstore.report.masking import Source
 Prepare = Callable[[HomeCopy], None]
 
 
-def read_profile(host: Host | None, home: str, name: str, patches: Sequence[str] = ()) -> Profile:
-    return Home(Reader(home, Files(), host), Target(home, name), patches).profiles[0]
-
-
 def _for_report(copy: HomeCopy, profile: Profile, text: str) -> str:
     """A plugin's error may repeat a token from any of the user's layers."""
-    text = relative(copy, text)
+    # This prefix would pass for the name of a secret, and hide the rest of the line.
+    text = relative(copy, text).replace("credentials-local: ", "")
     for layer in profile.layers:
         if layer.owner == USER:
             text = Source(layer.text).message(text, -1)
@@ -65,11 +61,11 @@ def _try_on_copy(
     prepared: bool,
     progress: Callable[[str], None],
 ) -> dict[str, Verdict]:
-    verdicts, profiles = {}, []
+    verdicts, profiles, memory = {}, [], Memory(copy.live, host)
     # Read before sealing, so that excerpts and columns are those of the user's files.
     for name in names:
         try:
-            profiles.append(read_profile(host, copy.home, name, patches))
+            profiles.append(memory.open(Target(copy.home, name), Files(), patches).profiles[0])
         except SnapstoreError as error:
             verdicts[name] = Verdict([], [str(error)])
     stage = seal(copy, prepared)
@@ -89,8 +85,12 @@ def try_profiles(
     prepare: Prepare | None = None,
     patches: Sequence[str] = (),
     whole_home: bool = False,
+    lazy: bool = True,
 ) -> dict[str, Verdict]:
-    """`whole_home` copies the other profiles too, for a `prepare` that may look at them."""
+    """`whole_home` copies the other profiles too, for a `prepare` that may look at them.
+
+    `lazy` first tries a copy whose dependencies arrive when they are imported.
+    """
     if not host or not command_for(host.launcher):
         reason = (
             "no DSH was found"
@@ -101,13 +101,13 @@ def try_profiles(
         )
         return {name: Verdict([], [reason]) for name in names}
     verdicts: dict[str, Verdict] = {}
-    for lazy in (False,) if prepare else (True, False):
+    for defers in (True, False) if lazy else (False,):
         if not names:
             break
         progress("copying the home")
         try:
             with private_folder() as root:
-                copy = HomeCopy(root, home, None if whole_home else names, lazy)
+                copy = HomeCopy(root, home, None if whole_home else names, defers)
                 if prepare:
                     prepare(copy)
                 verdicts |= _try_on_copy(host, copy, names, patches, bool(prepare), progress)

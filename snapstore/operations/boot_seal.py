@@ -76,7 +76,10 @@ def seal(copy: HomeCopy, prepared: bool) -> Stage:
         name: value if name.upper() in ("PATH", "HOME", "USERPROFILE", "NODE_OPTIONS") else retarget(value)
         for name, value in copy.dummies.variables(os.environ).items()
     }
-    return Stage(copy.root, copy.home, copy.user, variables, copy.deferred)
+    deferred: dict[str, list[tuple[str, str]]] = {}
+    for path, (name, source) in copy.deferred.items():
+        deferred.setdefault(name, []).append((source, copy.place(path)))
+    return Stage(copy.root, copy.home, copy.user, variables, deferred)
 
 
 def sealed_patch_file(copy: HomeCopy, path: str) -> str:
