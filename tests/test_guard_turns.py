@@ -136,7 +136,7 @@ def test_code_mode(guarded, host):
         return "run_code", {"code": text, "description": "Tidy up"}
 
     def script():
-        remove = f"(await import('node:fs')).rmSync('{guarded.work}/build', {{recursive: true}})"
+        remove = "(await import('node:fs')).rmSync('build', {recursive: true})"
         assert "safe_delete" in (yield code(remove))
         assert "safe_delete" in (
             yield code("return tools.bash({command: 'rm -r build', description: 'Tidy'})")
@@ -147,3 +147,16 @@ def test_code_mode(guarded, host):
     guarded.turn(
         host, script(), variables={"DSH_TOOLS_MODE": "code" if host == HOSTS["0.1.0-rc.8"] else "ptc"}
     )
+
+
+def test_a_shell_that_lives_on_has_no_known_folder(guarded, host):
+    names = ("terminal", "terminal-bash", "tool-bash-persistent")
+    rows = [{"id": name, "name": f"@deepseek-ai/dsh-{name}"} for name in names]
+    (patch := guarded.root / "patch.yml").write_text(
+        json.dumps([{"id": "tool-bash", "disabled": True}, {"insert": rows}])
+    )
+
+    def script():
+        assert "not known in advance" in (yield "bash", {"command": "rm notes.txt"})
+
+    guarded.turn(host, script(), "--patch", str(patch))

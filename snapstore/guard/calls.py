@@ -5,6 +5,7 @@ import re
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
+from snapstore.composition.layout import PROFILES
 from snapstore.errors import SnapstoreError
 from snapstore.guard.effects import Analysis, Effect, analyse, paths
 from snapstore.guard.effects.model import Action, Language
@@ -40,8 +41,9 @@ class ToolCall(NamedTuple):
 
     @property
     def source(self) -> str:
-        is_code = self.name in ("bash", "pwsh", "run_code", "terminal_send")
-        return self.text("command", "code", "text") if is_code else " ".join([self.name, *self.paths])
+        if self.name in ("bash", "pwsh", "run_code", "terminal_send"):
+            return self.text("command", "code", "text")
+        return " ".join(filter(None, [self.name, self.text("action"), self.text("target"), *self.paths]))
 
     @property
     def paths(self) -> list[str]:
@@ -85,8 +87,11 @@ def analyse_call(call: ToolCall, env: dict[str, str]) -> Analysis:
         env = env | {"DSH_SESSION_ID": call.conversation}
         return analyse(call.source, shell, cwd, env, used=call.persistent or call.name == "terminal_send")
     if call.name == "run_code":
-        # The tools that it calls come through the guard one by one. It runs in the host's own folder.
-        return analyse(call.source, "python" if call.language == "python" else "javascript", os.getcwd(), env)
+        # The tools that it calls come through the guard one by one.
+        return analyse(call.source, "python" if call.language == "python" else "javascript", call.cwd, env)
+    if call.name == "plugin_manager" and not call.text("action").startswith("list"):
+        profiles = os.path.realpath(os.path.join(env["DSH_HOME"], PROFILES))
+        return Analysis([Effect("write", profiles, True, call.name)], [], [call.source.split()])
     return Analysis([effect_on(action, word, call.cwd, call.name) for action, word in _touched(call)], [], [])
 
 

@@ -50,6 +50,14 @@ class Gate:
     def meter(self, conversation: str) -> Meter:
         return Meter(self.context.store_folder, conversation)
 
+    def is_plain(self, call: ToolCall) -> bool:
+        """True for a call that `before` would pass untouched. It never waits for a lock or a human."""
+        if is_harmless(analysis := analyse_call(call, self.policy.environment), call.source):
+            return True
+        if any(effect.action != "write" or effect.program[:4] == "git " for effect in analysis.effects):
+            return False
+        return not judge(analysis, call.source, self.policy.zones(call.workspace)).objections
+
     def before(self, call: ToolCall, host: Host) -> Receipt | None:
         """Raise Denied, or return what `settle` needs once the call has run."""
         if not switch.is_on(self.context):

@@ -25,7 +25,8 @@ def deletes(effects: list[Effect]) -> list[Effect]:
     found = {e.path: e for e in sorted(effects, key=lambda e: e.recursive) if e.action == "delete"}
     moves = [effect for effect in effects if effect.action == "move"]
     # What is moved to a place that is then deleted is lost from where it is now.
-    written = [effect.path for effect in effects if effect.action == "write"] if moves else []
+    movers = {move.program for move in moves}
+    written = [effect.path for effect in effects if effect.action == "write" and effect.program in movers]
     if any(path in found or any(parent in found for parent in _parents(path)) for path in written):
         found |= {move.path: move._replace(action="delete") for move in moves}
     for path in sorted(found, key=len, reverse=True):

@@ -2,6 +2,7 @@
 
 import re
 
+from snapstore.guard import ROW_ID
 from snapstore.guard.effects.call import program_name
 
 _VALUED_OPTIONS = ("--home", "--store", "--dsh", "--format", "--exclude", "--include")
@@ -32,9 +33,12 @@ def forbidden(programs: list[list[str]], source: str) -> str:
     """The first command that only a human may run."""
     for argv in programs:
         name = program_name(argv[0])
-        if _NAMES.fullmatch(name) and not _is_harmless(argv[1:]):
+        is_looked_up = argv[0][:1] in "$`(" and "snapstore" in argv[0]
+        if (_NAMES.fullmatch(name) or is_looked_up) and not _is_harmless(argv[1:]):
             return " ".join(argv)
         if name in ("pip", "pip3", "pipx", "uv") and "uninstall" in argv and any(map(_NAMES.fullmatch, argv)):
+            return " ".join(argv)
+        if name == "plugin_manager" and any(ROW_ID in word for word in argv):
             return " ".join(argv)
         if name in ("python", "py") and (found := _IMPORT.search(source)):
             return found[0]

@@ -7,7 +7,7 @@ from snapstore.guard import wording
 from snapstore.guard.calls import ToolCall, analyse_call, parser_files, shell_environment
 from snapstore.guard.meter import Reading
 from snapstore.guard.settings import Settings, read_settings
-from snapstore.guard.verdict import Need, Objection, Verdict, judge
+from snapstore.guard.verdict import DENY, Need, Objection, Verdict, judge
 from snapstore.guard.zones import Zones
 from snapstore.operations.context import Context
 
@@ -34,7 +34,7 @@ class Policy:
         parser_files()
         call, zones = ToolCall(shell, {"command": command}, cwd, cwd), self.zones(cwd)
         verdict = judge(analyse_call(call, self.environment), command, zones)
-        fits = Reading().has_room(verdict.size, zones.settings)
+        fits = verdict.decision == DENY or Reading().has_room(verdict.size, zones.settings)
         return verdict if fits else verdict.tightened(meter_objection(Reading(), zones.settings, ""))
 
 

@@ -27,6 +27,11 @@ from snapstore.report.masking import mask
 _MOST_CALLS = 256
 
 
+def _call(message: dict[str, Any]) -> ToolCall:
+    call = ToolCall(**{"arguments": None} | message["call"])
+    return call if isinstance(call.arguments, dict) else call._replace(arguments={})
+
+
 class Server:
     def __init__(self, gate: Gate, output: BinaryIO) -> None:
         self._gate = gate
@@ -38,7 +43,9 @@ class Server:
         with ThreadPoolExecutor(_MOST_CALLS) as pool:
             try:
                 for message in map(json.loads, lines):
-                    if "op" in message:
+                    if self._is_plain(message):
+                        self._send(id=message["id"], result={})
+                    elif "op" in message:
                         self._answers[message["id"]] = SimpleQueue()
                         pool.submit(self._handle, message)
                     elif answers := self._answers.get(message["id"]):
@@ -47,6 +54,13 @@ class Server:
                 # The host has gone, so no question will be answered.
                 while self._answers:
                     self._answers.popitem()[1].put(None)
+
+    def _is_plain(self, message: dict[str, Any]) -> bool:
+        """Most calls are answered at once: waking a thread takes longer than judging them."""
+        # Our own tools pass the gate when they run. A failure recurs, and is reported, on the long way.
+        with suppress(Exception):
+            return message["op"] == "before" and (message["is_ours"] or self._gate.is_plain(_call(message)))
+        return False
 
     def _send(self, **message: Any) -> None:
         with self._writing, suppress(OSError):
@@ -80,14 +94,10 @@ class Server:
             return tools.definitions()
         if message["op"] == "after":
             return self._gate.settle(Receipt.from_json(message["receipt"]))
-        call = ToolCall(**message["call"])
-        if not isinstance(call.arguments, dict):
-            call = call._replace(arguments={})
+        call = _call(message)
         if message["op"] == "tool":
             return tools.run(self._gate, call, host)
         try:
-            if message["is_ours"]:
-                return {}  # They pass the gate when they run.
             return {"receipt": self._gate.before(call, host)}
         except Denied as denial:
             return {"denial": str(denial)}

@@ -101,16 +101,18 @@ export async function apply(ctx, config) {
   }
   const forward = (op, exec) => {
     const session = exec.agent?.session
-    const parameters = ctx.tools.get(exec.name, exec.agent)?.parameters?.properties
+    const parameters = /^(bash|pwsh)$/.test(exec.name) && ctx.tools.get(exec.name, exec.agent)?.parameters?.properties
+    // Older hosts run code in their own process, and so in their own folder.
+    const worker = exec.name === 'run_code' && ctx.get('codeRuntime')
     const workspace = session?.header.cwd ?? process.cwd()
     const call = {
       name: exec.name,
       arguments: exec.arguments,
       workspace,
-      cwd: (session && ctx.get('workingDirectory')?.get(session)) ?? workspace,
+      cwd: worker ? process.cwd() : (session && ctx.get('workingDirectory')?.get(session)) ?? workspace,
       conversation: session?.header.id ?? '',
       persistent: Boolean(parameters && !parameters.workdir),
-      language: exec.name === 'run_code' ? (ctx.get('codeRuntime')?.language ?? '') : '',
+      language: exec.name === 'run_code' ? ((worker ?? ctx.get('ptcRuntime'))?.language ?? '') : '',
     }
     return open().request({ op, call, is_ours: ours.has(exec.name) }, exec.signal, async (asked) => questions(ctx, exec)[asked.question](asked))
   }

@@ -79,6 +79,9 @@ def _del(call: Call) -> None:
 
 def transfer(call: Call, sources: list[str], target: str, move: bool, into: bool | None = None) -> None:
     """Copy or move. `into` says whether `target` is the folder that receives the sources."""
+    if move and target == "/dev/null":
+        call.add("delete", sources, True)
+        return
     if into is None:
         folder = paths.real(target, call.scope.cwd)
         into = len(sources) > 1 or os.path.isdir(folder) or folder in call.findings.new_folders
