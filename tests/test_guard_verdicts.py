@@ -1,6 +1,7 @@
 """Verdicts on commands. These are only ever judged, never run."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -26,6 +27,8 @@ def explain(scene):
 
 
 def git(scene, *commands):
+    if not shutil.which("git"):
+        pytest.skip("needs git")
     identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
     for command in commands:
         subprocess.run(["git", *identity, *command.split()], cwd=scene.work, check=True, capture_output=True)
