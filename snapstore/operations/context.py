@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from snapstore import folders
 from snapstore.errors import SnapstoreError
-from snapstore.worktree import INTENT, RETREAT
+from snapstore.worktree import unfinished
 
 if TYPE_CHECKING:
     from snapstore.check.findings import Report
@@ -101,7 +101,7 @@ class Context:
             self._session = None
 
     def finish_interrupted(self) -> None:
-        if any(os.path.exists(os.path.join(self.store_folder, name)) for name in (INTENT, RETREAT)):
+        if unfinished(self.store_folder):
             with self.session():
                 pass
 

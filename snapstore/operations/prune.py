@@ -9,6 +9,7 @@ from snapstore.operations.context import Context
 from snapstore.operations.session import Session
 from snapstore.operations.states import BOOTED, SAVE, WATCH, profiles_of
 from snapstore.store.database import DATABASE
+from snapstore.store.reachability import collect_garbage, damaged_paths
 from snapstore.store.snapshots import Snapshot
 
 _SAVE_SECONDS = 30 * 86400
@@ -27,7 +28,8 @@ def _last_good(session: Session) -> set[str]:
     host, configured = session.context.host, session.context.scope
     version = host.version if host else None
     newest: dict[object, str] = {}
-    for snapshot in session.snapshots.newest_first():
+    damaged = damaged_paths(session.store) if session.store.objects.damaged else {}
+    for snapshot in (each for each in session.snapshots.newest_first() if each.id not in damaged):
         grades = session.states.grades(snapshot, version)
         for scope in {configured, type(configured)()}:
             for name in session.states.good_profiles(snapshot, scope, version):
@@ -60,8 +62,6 @@ def apply_retention(session: Session, at_once: bool) -> list[str]:
     keep, store = session.context.keep_snapshots, session.store
     if not (dropped := _surplus(session, keep)) and not at_once:
         return []
-    from snapstore.store.reachability import collect_garbage
-
     session.snapshots.drop(dropped)
     waiting = int(count if (count := store.get("dropped")).isdigit() else 0) + len(dropped)
     if at_once or waiting >= keep // 10:
@@ -80,6 +80,7 @@ def apply_retention(session: Session, at_once: bool) -> list[str]:
 
 def prune(context: Context, dry_run: bool = False) -> Pruned:
     with context.session() as session:
+        session.store.scrub_if_doubtful()
         size = os.path.getsize(path := os.path.join(context.store_folder, DATABASE))
         total = session.snapshots.count()
         dropped = (

@@ -16,7 +16,7 @@ from snapstore.report.masking import mask
 from snapstore.store.database import Store, open_store
 from snapstore.store.lock import locked
 from snapstore.store.snapshots import Snapshot
-from snapstore.worktree import INTENT, RETREAT
+from snapstore.worktree import unfinished
 from snapstore.worktree.scan import Scanner
 
 if TYPE_CHECKING:
@@ -94,7 +94,6 @@ class Session:
     def prepare(self, adopt: bool) -> None:
         home = self.context.home
         served = self.store.get("home").decode("utf-8", "surrogatepass")
-        unfinished = any(os.path.exists(os.path.join(self.store.folder, name)) for name in (INTENT, RETREAT))
         if os.path.normcase(served) != os.path.normcase(home):
             if served and not adopt:
                 raise SnapstoreError(
@@ -105,7 +104,7 @@ class Session:
             if served:
                 self.store.journal.add("adopt", f"now serves {home}, not {served}")
             self.store.commit()
-        if unfinished:
+        if unfinished(self.store.folder):
             self._recover()
 
 

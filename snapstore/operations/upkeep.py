@@ -9,7 +9,7 @@ from snapstore.errors import Damaged, SnapstoreError
 from snapstore.operations.context import Context
 from snapstore.operations.references import resolve
 from snapstore.operations.session import store_lock
-from snapstore.store.database import DATABASE, open_store
+from snapstore.store.database import DATABASE, SEAL, Unusable, open_store
 from snapstore.store.reachability import damaged_paths
 from snapstore.worktree import INTENT, RETREAT
 
@@ -56,7 +56,7 @@ def salvage(context: Context) -> tuple[Verified, str | None]:
     path, draft = os.path.join(folder, DATABASE), os.path.join(folder, "salvage")
     if not os.path.exists(path):
         raise SnapstoreError(f"there is no store in {folder}")
-    with suppress(Damaged):
+    with suppress(Damaged, Unusable):
         if (verified := verify(context)).ok:
             return verified, None
     suffix = f".damaged-{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}"
@@ -67,29 +67,38 @@ def salvage(context: Context) -> tuple[Verified, str | None]:
             copy_readable(path, store)
         # Under both names for a moment, so that a crash never leaves the store without a database.
         _keep_copy(path, path + suffix)
-        for name in (DATABASE + "-journal", "seal"):
-            with suppress(FileNotFoundError):
-                os.replace(os.path.join(folder, name), os.path.join(folder, name + suffix))
+        _set_aside(folder, DATABASE + "-journal", suffix)
+        remove_tree(os.path.join(folder, SEAL))
         os.replace(os.path.join(draft, DATABASE), path)
         sync_folders([folder])
         remove_tree(draft)
     try:
         context.finish_interrupted()
-    except SnapstoreError as error:
-        for name in (INTENT, RETREAT):
-            with suppress(FileNotFoundError):
-                os.replace(os.path.join(folder, name), os.path.join(folder, name + suffix))
+    except Damaged:
+        with store_lock(context):
+            for name in (INTENT, RETREAT):
+                _set_aside(folder, name, suffix)
         context.notify(
-            f"an interrupted restore cannot be finished ({error}); run `snapstore check`, then restore again"
+            "an interrupted restore cannot be finished, as the store has lost part of it; "
+            "run `snapstore check`, then restore again"
         )
     with context.session() as session:
         session.record("salvage", f"the damaged database is kept as {DATABASE}{suffix}")
     return verify(context), path + suffix
 
 
+def _set_aside(folder: str, name: str, suffix: str) -> None:
+    with suppress(FileNotFoundError):
+        os.replace(os.path.join(folder, name), os.path.join(folder, name + suffix))
+
+
 def _keep_copy(path: str, copy: str) -> None:
     import shutil
 
-    shutil.copy(path, copy)
-    with open(copy, "rb+") as file:
-        os.fsync(file.fileno())
+    try:
+        # A second name needs neither room nor a readable file.
+        os.link(path, copy)
+    except OSError:
+        shutil.copy(path, copy)
+        with open(copy, "rb+") as file:
+            os.fsync(file.fileno())

@@ -1,6 +1,7 @@
 """Open the store's SQLite file. docs/store.md describes the format."""
 
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -13,11 +14,12 @@ from snapstore.store.snapshots import Snapshots
 from snapstore.store.tree import Trees
 
 FORMAT = 1
-DATABASE = "store.db"
+DATABASE, SEAL = "store.db", "seal"
+PAGE_BYTES = 2048
 _APPLICATION_ID = int.from_bytes(b"snps")
 _SCRUB_EVERY_SECONDS = 7 * 86400
 _SCHEMA = f"""
-PRAGMA page_size = 2048;
+PRAGMA page_size = {PAGE_BYTES};
 PRAGMA auto_vacuum = FULL;
 BEGIN;
 CREATE TABLE meta (key TEXT PRIMARY KEY, value BLOB) WITHOUT ROWID;
@@ -30,6 +32,11 @@ PRAGMA application_id = {_APPLICATION_ID};
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_DISK_TROUBLE = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+
+
+class Unusable(SnapstoreError):
+    """The database cannot be read or written: the disk is at fault, or its header is."""
 
 
 class Store:
@@ -62,6 +69,9 @@ class Store:
         """Re-hash every object, so that the next scan saves the damaged ones afresh."""
         if (problem := self.connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise sqlite3.DatabaseError(problem)
+        tables = self.connection.execute("SELECT sql || ';' FROM sqlite_master WHERE type = 'table'")
+        if not {table for (table,) in tables}.issuperset(re.findall("CREATE TABLE .*", _SCHEMA)):
+            raise sqlite3.DatabaseError("its tables are not those of its format")
         self.objects.damaged = self.objects.find_damaged(self.objects.all_ids())
         self.set("scan", b"")
         self.set("scrubbed", b"%d" % time.time())
@@ -107,8 +117,11 @@ def _prepare(connection: sqlite3.Connection, path: str, used_before: bool) -> No
 @contextmanager
 def open_store(folder: str) -> Iterator[Store]:
     """Open or create the store in `folder`, whose lock the caller holds."""
-    path, seal_path = os.path.join(folder, DATABASE), os.path.join(folder, "seal")
-    seal = _read_seal(seal_path) if os.path.exists(path) else ""
+    path, seal_path = os.path.join(folder, DATABASE), os.path.join(folder, SEAL)
+    if DATABASE not in os.listdir(folder):
+        with suppress(FileNotFoundError):
+            os.unlink(seal_path)
+    seal = _read_seal(seal_path)
     os.close(os.open(path, os.O_RDONLY | os.O_CREAT, 0o600))
     store = None
     try:
@@ -120,21 +133,19 @@ def open_store(folder: str) -> Iterator[Store]:
             yield store
     except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         store = None
-        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-        if code in (
-            sqlite3.SQLITE_FULL,
-            sqlite3.SQLITE_IOERR,
-            sqlite3.SQLITE_READONLY,
-            sqlite3.SQLITE_CANTOPEN,
-        ):
-            raise SnapstoreError(f"cannot use the store in {folder}: {error}") from error
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DISK_TROUBLE:
+            raise Unusable(
+                f"cannot use the store in {folder}: {error}; "
+                "if the disk is writable and has room, run `snapstore salvage`"
+            ) from error
         raise Damaged(
             f"the store's database {path} is damaged ({error}); `snapstore salvage` saves what is readable"
         ) from error
     finally:
         with suppress(OSError):
-            if store and store.sealed and not store.objects.met_damage and seal != _stamp(path):
-                with open(seal_path, "w", encoding="ascii") as file:
-                    file.write(_stamp(path))
-            elif store and store.objects.met_damage:
-                os.unlink(seal_path)
+            if store and (store.sealed or store.objects.met_damage):
+                # A broken seal stays in place: it tells an emptied database from a new one.
+                fresh = "broken" if store.objects.met_damage else _stamp(path)
+                if fresh != seal:
+                    with open(seal_path, "w", encoding="ascii") as file:
+                        file.write(fresh)

@@ -1,5 +1,6 @@
 """zstd frames: packs of many objects, and deltas that use an earlier version as their prefix."""
 
+import os
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -52,6 +53,11 @@ def _workers() -> "Executor":
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(2)
+
+
+if sys.platform != "win32":
+    # A forked child inherits the pool without its threads, and would wait on it for ever.
+    os.register_at_fork(after_in_child=_workers.cache_clear)
 
 
 def in_background(work: Callable[..., _Result], *arguments: Any) -> "Future[_Result]":

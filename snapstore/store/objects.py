@@ -57,7 +57,9 @@ class Objects:
         if id in self:
             return id
         self.added += 1
-        base = previous() if previous and len(data) >= _SMALLEST_DELTA else None
+        # Deltas may rest on a damaged object, so as a delta itself it could close a circle.
+        may_be_delta = len(data) >= _SMALLEST_DELTA and id not in self.damaged
+        base = previous() if previous and may_be_delta else None
         if not (base and self._put_delta(id, data, base)):
             self._unwritten[id] = self._open[tree][id] = data
             self._open_bytes[tree] += len(data)

@@ -38,7 +38,7 @@ def damaged_paths(store: Store) -> dict[str, list[str]]:
 def _needed(store: Store) -> set[bytes]:
     sql = store.connection.execute
     # Rows that no longer parse still hold their trees: those bytes may be wanted.
-    pending = [tree for (tree,) in sql("SELECT tree FROM snapshots")]
+    pending = [tree for (tree,) in sql("SELECT tree FROM snapshots") if isinstance(tree, bytes)]
     needed: set[bytes] = set()
     visited: set[bytes] = set()
     while pending:

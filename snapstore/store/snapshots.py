@@ -30,13 +30,21 @@ def _dump(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
+def _parse_marks(marks: Any) -> dict[str, Any]:
+    try:
+        return dict(json.loads(marks)) if marks else {}
+    except (ValueError, TypeError):
+        # The snapshot itself is sound, and what was lost may have been a pin.
+        return {"pinned": True}
+
+
 def parse_row(id: Any, tree: Any, record: Any, marks: Any) -> Snapshot | None:
     """The snapshot in a table row, or None if the row is damaged."""
     try:
         if _id(tree, record) != id:
             return None
         when, label, kind, facts, _ = json.loads(record)
-        return Snapshot(id, tree, when, label, kind, facts, dict(json.loads(marks)) if marks else {})
+        return Snapshot(id, tree, float(when), str(label), str(kind), dict(facts), _parse_marks(marks))
     except (ValueError, TypeError, AttributeError):
         return None
 

@@ -60,13 +60,16 @@ def encode(folder: Folder) -> bytes:
 
 
 def _decode(data: bytes) -> Folder:
-    end = 4 + 32 * int.from_bytes(data[:4])
+    count = int.from_bytes(data[:4])
+    end = 4 + 32 * count
     try:
         fields = data[end:].decode("utf-8", "surrogatepass").split("\0")[:-1]
         columns = zip(fields[::3], fields[1::3], fields[2::3], split_ids(data[4:end]), strict=True)
         folder = {name: Entry(tag[0], int(tag[1:], 8) & 0o7777, id, link) for name, tag, link, id in columns}
     except (ValueError, IndexError):
         raise Damaged("a stored tree is malformed") from None
+    if len(folder) != count or len(data) < end:
+        raise Damaged("a stored tree is cut short, or repeats a name")
     for name, entry in folder.items():
         if _UNSAFE_NAME.search(name) or entry.kind not in "fcdls":
             raise Damaged(f"a stored tree holds the unsafe entry {name!r}")

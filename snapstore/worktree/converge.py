@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from snapstore.errors import SnapstoreError
-from snapstore.store.tree import FOLDER, LINK, Change, Entry, Trees, is_folder
+from snapstore.store.tree import FOLDER, LINK, SPECIAL, Change, Entry, Trees, is_folder
 from snapstore.worktree import system
 from snapstore.worktree.plan import Plan
 from snapstore.worktree.reading import look
@@ -28,6 +28,13 @@ def _needs_a_gap(old: Entry | None, new: Entry | None) -> bool:
     """True where no single rename can put `new` in place of `old`."""
     kinds = {entry.kind for entry in (old, new) if entry}
     return bool(old and new) and (FOLDER in kinds or (system.WINDOWS and LINK in kinds))
+
+
+def _open_up(place: str, folder: Entry) -> int:
+    """Let the owner write in a folder whose mode the plan sets anyway. Returns the mode that it now has."""
+    if folder.mode & 0o700 != 0o700:
+        os.chmod(place, folder.mode | 0o700)
+    return folder.mode | 0o700
 
 
 class Convergence:
@@ -102,12 +109,16 @@ class Convergence:
             else:
                 found = look(place) if name in listing else None
                 if _same(found, new):
-                    if found and new and new.kind == FOLDER and found.mode != new.mode:
+                    if found and new and new.kind == FOLDER and _open_up(place, found) != new.mode:
                         steps.append((Change(path, found, new), ""))
                     continue
                 if not (_same(found, old) or (found is None and _needs_a_gap(old, new))):
                     self._leave(path)
                     continue
+                if found and found.kind == FOLDER:
+                    _open_up(place, found)
+                # A FIFO or socket has no content to bring back.
+                new = None if new and new.kind == SPECIAL else new
                 draft = self._draft(number, place) if new else ""
                 steps.append((Change(path, found, new), draft))
             if new:
@@ -133,13 +144,15 @@ class Convergence:
         path, old, new = change
         place = self._place(path)
         # Staging can take seconds, so look once more.
-        if not _same(look(place), old):
-            return self._leave(path)
+        if not _same(found := look(place), old):
+            # Two links may lead to one file, which has then been switched already.
+            return None if _same(found, new) else self._leave(path)
         if new and not draft:
             return os.chmod(place, new.mode)
-        if is_folder(old):
-            if not self._remove_folder(path, place) and new:
-                return self._leave(path)
+        if old and old.kind == FOLDER:
+            if not self._remove_folder(path, place):
+                os.chmod(place, old.mode)
+                return self._leave(path) if new else None
         elif old and (not new or _needs_a_gap(old, new)):
             system.patiently(os.unlink, place)
         return system.patiently(os.replace, draft, place) if new else None
@@ -153,11 +166,15 @@ class Convergence:
             if in_bulk:
                 system.sync_volumes(folders)
             # Children go before their folder, and removals before a name that differs only in case.
-            for change, draft in sorted(reversed(steps), key=lambda step: step[0].new is not None):
+            for change, draft in sorted(steps[::-1], key=lambda step: step[0].new is not None):
                 self._switch(change, draft)
         finally:
             for _, draft in steps:
                 with suppress(OSError):
                     if draft:
                         system.remove_tree(draft)
+        folders.update(self._place(change.path) for change, draft in steps if change.new and not draft)
+        if not self._strict:
+            # A killed attempt may have left renames that have not reached the disk.
+            folders.update(self._place(path) for path, names in self._listings.items() if names is not None)
         system.sync_folders(folders)

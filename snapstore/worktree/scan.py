@@ -59,7 +59,9 @@ class Scanner:
         """The tree of `root`, which `scope` knows as `path`. A missing folder is an empty one."""
         self._scope = scope
         self._started = time.time_ns()
-        if not os.path.lexists(root):
+        try:
+            os.lstat(root)
+        except (FileNotFoundError, NotADirectoryError):
             return self._trees.write({})
         return self._folder(system.native(root), path, False, False, 0)
 

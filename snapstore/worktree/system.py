@@ -1,5 +1,6 @@
 """File operations that differ between operating systems."""
 
+import errno
 import os
 import stat
 import sys
@@ -100,6 +101,10 @@ def sync_folders(folders: Iterable[str]) -> None:
             descriptor = os.open(folder, os.O_RDONLY)
             try:
                 os.fsync(descriptor)
+            except OSError as error:
+                # Some network and FUSE file systems cannot sync a folder at all.
+                if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                    raise
             finally:
                 os.close(descriptor)
 

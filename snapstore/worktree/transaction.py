@@ -6,10 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from blake3 import blake3
+
 from snapstore.errors import Damaged, SnapstoreError
 from snapstore.folders import write_private
 from snapstore.store.tree import Trees
-from snapstore.worktree import INTENT, RETREAT, system
+from snapstore.worktree import INTENT, RETREAT, system, unfinished
 from snapstore.worktree.converge import Convergence
 from snapstore.worktree.plan import COPY, Plan, make_plan
 from snapstore.worktree.scan import Progress, Scope
@@ -21,6 +23,31 @@ class Outcome(NamedTuple):
     note: dict[str, Any]
     # Paths that somebody edited in the meantime.
     kept: list[str]
+
+
+class _Intent(NamedTuple):
+    before: bytes
+    after: bytes
+    # Part of the name of every draft.
+    token: bytes
+    links: dict[str, str]
+    note: dict[str, Any]
+
+    def encode(self) -> bytes:
+        checksum = blake3(json.dumps(self, default=bytes.hex).encode()).digest(8)
+        return json.dumps(self._asdict() | {"checksum": checksum}, default=bytes.hex).encode()
+
+
+def _read_intent(path: str) -> _Intent:
+    with open(path, "rb") as file:
+        data = file.read()
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        record = json.loads(data)
+        before, after, token = (bytes.fromhex(record[key]) for key in ("before", "after", "token"))
+        intent = _Intent(before, after, token, dict(record["links"]), dict(record["note"]))
+        if intent.encode() == data:
+            return intent
+    raise Damaged(f"{path} is damaged; `snapstore salvage` sets it aside")
 
 
 class Transaction:
@@ -36,6 +63,13 @@ class Transaction:
     def verify(self, plan: Plan) -> None:
         """Both sides must be readable: one to go forward, the other to go back."""
         self._progress("verifying")
+        for path, _, new in plan.changes:
+            try:
+                os.fsencode(path + new.link if new else path)
+            except UnicodeEncodeError:
+                raise SnapstoreError(
+                    f"this system cannot spell {path!a} or its target, so nothing was changed"
+                ) from None
         files = [(path, entry) for path, *sides in plan.changes for entry in sides if entry and entry.is_file]
         paths = {id: path for path, entry in files for id in self._trees.chunks(entry)}
         if damaged := self._trees.objects.find_damaged(paths):
@@ -47,42 +81,50 @@ class Transaction:
 
     def run(self, plan: Plan, before: bytes, after: bytes, note: dict[str, Any]) -> None:
         """Apply a verified plan whose trees are committed. On failure the folder is as it was."""
-        token = os.urandom(4).hex()
-        intent = {
-            "before": before.hex(),
-            "after": after.hex(),
-            "token": token,
-            "links": plan.lost_links,
-            "note": note,
-        }
-        write_private(self._intent, json.dumps(intent).encode(), durable=True)
+        token = os.urandom(4)
+        write_private(
+            self._intent, _Intent(before, after, token, plan.lost_links, note).encode(), durable=True
+        )
         try:
             system.sync_folders([self._log_folder])
-            os.makedirs(self._root, 0o700, exist_ok=True)
+            if not self._has_root():
+                os.makedirs(self._root, 0o700)
+                system.sync_folders([os.path.dirname(self._root)])
             self._converge(plan, token, strict=True)
-        except (OSError, SnapstoreError, KeyboardInterrupt) as error:
+        except BaseException as error:
             self._go_back(plan, token, error)
             self.close()
-            if isinstance(error, KeyboardInterrupt):
+            if not isinstance(error, OSError | SnapstoreError):
                 raise
             raise SnapstoreError(f"{_describe(error)}; nothing was changed") from error
 
-    def _converge(self, plan: Plan, token: str, strict: bool) -> list[str]:
-        if not os.path.isdir(self._root):
-            return []
-        convergence = Convergence(self._root, self._trees, plan, token, strict, self._is_litter)
+    def _has_root(self) -> bool:
+        """`os.path.isdir` would take a failing disk for a missing folder."""
+        try:
+            os.stat(self._root)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+        return True
+
+    def _converge(self, plan: Plan, token: bytes, strict: bool) -> list[str]:
+        convergence = Convergence(self._root, self._trees, plan, token.hex(), strict, self._is_litter)
         if not strict:
             convergence.discard_drafts()
         convergence.run(self._progress)
         return convergence.kept
 
-    def _go_back(self, plan: Plan, token: str, cause: BaseException | None) -> list[str]:
+    def _go_back(self, plan: Plan, token: bytes, cause: BaseException | None) -> list[str]:
         try:
-            if os.path.exists(self._intent):
+            with suppress(FileNotFoundError):
                 # A rename needs no free space.
                 os.replace(self._intent, self._retreat)
-                system.sync_folders([self._log_folder])
-            return self._converge(plan.reversed(), token, strict=False)
+            system.sync_folders([self._log_folder])
+            return self._converge(plan.reversed(), token, strict=False) if self._has_root() else []
+        except Damaged as error:
+            raise Damaged(
+                "a restore is half done, and the store has lost what it takes to undo it; "
+                "`snapstore salvage` sets it aside"
+            ) from error
         except (OSError, SnapstoreError) as error:
             raise SnapstoreError(
                 f"a restore is half done: {_describe(cause or error)}. Nothing is lost; "
@@ -91,22 +133,16 @@ class Transaction:
 
     def recover(self, scope: Scope) -> Outcome | None:
         """Finish an interrupted step, or failing that undo it."""
-        forward = os.path.exists(self._intent)
-        if not forward and not os.path.exists(self._retreat):
+        if not (name := unfinished(self._log_folder)):
             return None
-        with open(self._intent if forward else self._retreat, "rb") as file:
-            try:
-                intent = json.load(file)
-                before, after = bytes.fromhex(intent["before"]), bytes.fromhex(intent["after"])
-                token, links, note = (
-                    bytes.fromhex(intent["token"]).hex(),
-                    dict(intent["links"]),
-                    intent["note"],
-                )
-            except (ValueError, KeyError, TypeError):
-                raise Damaged(f"{file.name} is damaged; `snapstore salvage` sets it aside") from None
-        plan = make_plan(self._trees, before, after, scope, lambda path, *_: links.get(path, COPY))
-        if not forward:
+        before, after, token, links, note = _read_intent(os.path.join(self._log_folder, name))
+        try:
+            plan = make_plan(self._trees, before, after, scope, lambda path, *_: links.get(path, COPY))
+        except Damaged as error:
+            raise Damaged(
+                "the store has lost part of an interrupted restore; `snapstore salvage` sets it aside"
+            ) from error
+        if name == RETREAT or not self._has_root():
             return Outcome(False, note, self._go_back(plan, token, None))
         try:
             return Outcome(True, note, self._converge(plan, token, strict=False))
@@ -114,9 +150,10 @@ class Transaction:
             return Outcome(False, note, self._go_back(plan, token, error))
 
     def close(self) -> None:
-        for path in (self._intent, self._retreat):
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+        for name in os.listdir(self._log_folder):
+            # The last is what a kill leaves of an intent file that was still being written.
+            if name in (INTENT, RETREAT) or (name.startswith(INTENT) and name.endswith(".tmp")):
+                os.unlink(os.path.join(self._log_folder, name))
         system.sync_folders([self._log_folder])
 
 
