@@ -11,7 +11,7 @@ from conftest import MANIFEST, cli
 HOMES = {
     "healthy": ({}, set()),
     "places": ({"patch": "- id: [\n", "damage": {MANIFEST: "saved-as:utf-8-sig"}}, {"error"}),
-    "no line": ({"remove": [MANIFEST], "files": {"profiles/我的 配置/package.json": ""}}, {"error"}),
+    "odd name": ({"files": {"profiles/我的 配置/package.json": ""}}, {"error"}),
     "warning": ({"package": {"notes": {"listed": False}}}, {"warning"}),
 }
 
