@@ -128,7 +128,7 @@ def import_archive(context: Context, path: str, passphrase: Callable[[], str]) -
                 min(max(1, float(manifest["time"])), 2**32),
             )
             label = str(manifest["label"] or f"imported {manifest['id']}")[:200]
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
             raise Refused(f"the archive's manifest is damaged: {error}") from error
         snapshot = add_imported(session, tree, scope, label, when)
         return Imported(
