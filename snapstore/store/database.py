@@ -103,7 +103,8 @@ def _prepare(connection: sqlite3.Connection, path: str, used_before: bool) -> No
     connection.execute("PRAGMA synchronous = EXTRA")
     connection.execute("PRAGMA fullfsync = ON")
     version = connection.execute("PRAGMA user_version").fetchone()[0]
-    if not os.path.getsize(path) and not used_before:
+    # Setting auto_vacuum commits a first page by itself, and a crash may leave just that.
+    if not version and os.path.getsize(path) <= PAGE_BYTES and not used_before:
         connection.executescript(_SCHEMA)
     elif connection.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID or version < 1:
         raise sqlite3.DatabaseError("it is empty, or not a snapstore database")

@@ -36,10 +36,11 @@ def _mended_copy(path: str, store: Store) -> str:
 
 def _rows(source: sqlite3.Connection, table: str) -> Iterator[Any]:
     """A plain scan finds rows that a damaged key hides from a search, but ends at a damaged page."""
-    with suppress(*_UNREADABLE):
+    try:
         yield from source.execute(f"SELECT * FROM {table}")
-    if table != "trials":
-        yield from _object_rows(source) if table == "objects" else _numbered_rows(source, table)
+    except _UNREADABLE:
+        if table != "trials":
+            yield from _object_rows(source) if table == "objects" else _numbered_rows(source, table)
 
 
 def _numbered_rows(source: sqlite3.Connection, table: str) -> Iterator[Any]:

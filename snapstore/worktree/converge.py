@@ -166,7 +166,8 @@ class Convergence:
             if in_bulk:
                 system.sync_volumes(folders)
             # Children go before their folder, and removals before a name that differs only in case.
-            for change, draft in sorted(steps[::-1], key=lambda step: step[0].new is not None):
+            steps.reverse()
+            for change, draft in sorted(steps, key=lambda step: step[0].new is not None):
                 self._switch(change, draft)
         finally:
             for _, draft in steps:
