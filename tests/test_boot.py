@@ -41,6 +41,13 @@ def faults(boot):
     return [(finding.rule, f"{finding.path}:{finding.line}") for finding in boot.findings]
 
 
+def scan(snapstore):
+    with snapstore.session() as session:
+        tree = session.scan(snapstore.scope, keep=True)
+        session.store.commit()
+        return tree
+
+
 def has_ended(pid):
     try:
         psutil.Process(pid).wait(0.5)
@@ -190,25 +197,34 @@ def test_dependencies_arrive_when_imported_and_a_failure_is_confirmed(host, make
         WEB + "node_modules/dep/node_modules/inner/package.json": "{}",
         WEB + "node_modules/dep/node_modules/inner/index.js": "",
     }
-    make_home(package={"notes": plugin("", "import 'dep'")}, files=files)
+    declared = {"manifest": {"dependencies": {"dep": "1"}}}
+    make_home(package={"notes": plugin("", "import 'dep'") | declared}, files=files)
     assert (trial_boot(snapstore, ["web"]).started, len(starts)) == ({"web": True}, 1)
     make_home(package={"notes": plugin("fs.readFileSync(new URL('../dep/main.js', import.meta.url))")})
     assert (trial_boot(snapstore, ["web"]).started, len(starts)) == ({"web": True}, 3)
 
 
-def test_a_stored_state_starts_without_the_live_home(new_host, home, snapstore):
-    def scan():
-        with snapstore.session() as session:
-            tree = session.scan(snapstore.scope, keep=True)
-            session.store.commit()
-            return tree
+def test_a_stored_state_has_its_own_dependencies(new_host, make_home, snapstore):
+    files = {WEB + "node_modules/dep/package.json": "{}", WEB + "node_modules/dep/index.js": ""}
+    home = make_home(package={"notes": plugin("", "import 'dep'")}, files=files)
+    write(home / WEB / "node_modules/dep/index.js", "throw new Error('old')")
+    throwing = scan(snapstore)
+    shutil.rmtree(home / WEB / "node_modules/dep")
+    missing = scan(snapstore)
+    make_home(package={"notes": plugin("", "import 'dep'")}, files=files)
+    for tree in (throwing, missing):
+        assert trial_of_state(snapstore, scan(snapstore), tree, snapstore.scope, ["web"]).started == {
+            "web": False
+        }
 
-    good = scan()
+
+def test_a_stored_state_starts_without_the_live_home(new_host, home, snapstore):
+    good = scan(snapstore)
     write(home / NOTES / "index.js", THROWS)
-    bad = scan()
+    bad = scan(snapstore)
     assert trial_of_state(snapstore, bad, good, snapstore.scope, ["web"]).started == {"web": True}
     shutil.rmtree(home)
-    boot = trial_of_state(snapstore, scan(), bad, snapstore.scope, ["web"])
+    boot = trial_of_state(snapstore, scan(snapstore), bad, snapstore.scope, ["web"])
     assert faults(boot) == [("boot/row-failed", f"{NOTES}cordis.patch.yml:2")]
     assert not home.exists()
 

@@ -1,7 +1,6 @@
 """A copy of a home from which no link leads back into the original."""
 
 import os
-import re
 import shutil
 import stat
 from collections.abc import Collection
@@ -13,6 +12,7 @@ from snapstore.composition.files import Files
 from snapstore.composition.scope import Scope, named_code
 from snapstore.folders import inside
 from snapstore.operations.boot_dummies import Dummies
+from snapstore.operations.boot_lazy import Laziness
 from snapstore.worktree import system
 
 _NEVER_COPIED = (*layout.RUN_TIME_DATA, "logs", ".git")
@@ -21,8 +21,8 @@ _SPARE_BYTES, _BYTES_PER_ENTRY = 64 << 20, 32 << 10
 
 
 class HomeCopy:
-    def __init__(self, root: str, live: str, profiles: Collection[str] | None, lazy: bool) -> None:
-        """None means every profile. Of the plugins' dependencies, a `lazy` copy has only the manifests."""
+    def __init__(self, root: str, live: str, profiles: Collection[str] | None, lazy: Laziness | None) -> None:
+        """None means every profile. A `lazy` copy leaves the plugins' dependencies for later."""
         self.root, self.live, self.user = root, live, os.path.join(root, "user")
         real_user = os.path.expanduser("~")
         # So that `~/.dsh` in a layer means the copy.
@@ -41,7 +41,6 @@ class HomeCopy:
         self._files, self._lazy, self._spare = Files(), lazy, _SPARE_BYTES
         self._scope = Scope(named=named_code(self._files, live))
         self._profiles = None if profiles is None else {*profiles, *map(layout.profile_of, self._scope.named)}
-        self._manifests: dict[str, str] = {}
         self._links: list[tuple[str, str]] = []
         os.makedirs(self.home, 0o700)
         if os.path.isdir(live):
@@ -59,7 +58,7 @@ class HomeCopy:
         if not self.open_folder(path.rpartition("/")[0], create):
             return False
         if path in self.deferred:
-            source, self._lazy = self.deferred[path][1], False
+            source, self._lazy = self.deferred[path][1], None
             self.remove(path)
             self._subfolder(source, path)
             self._make_links()
@@ -72,7 +71,7 @@ class HomeCopy:
         return create
 
     def remove(self, path: str) -> None:
-        if os.path.isdir(self.place(path)):
+        if self.deferred and os.path.isdir(system.native(self.live, path)):
             for package in [each for each in self.deferred if f"{each}/".startswith(f"{path}/")]:
                 del self.deferred[package]
         system.remove_tree(self.place(path))
@@ -121,25 +120,16 @@ class HomeCopy:
                     self._file(entry.path, path, installed)
 
     def _subfolder(self, source: str, path: str) -> None:
-        os.mkdir(self.place(path))
-        package = re.search(r"(?:^|/)node_modules/((?:@[^/]+/)?[^/@.][^/]*)$", path) if self._lazy else None
-        manifest = os.path.join(source, layout.MANIFEST)
-        if not package or not os.path.isfile(manifest):
-            return self._folder(source, path)
-        # The host reads the files of a package with a `dsh` section without importing them.
-        if b'"dsh"' in (data := Path(manifest).read_bytes()) or self._is_chosen(package[1], path):
-            return self._folder(source, path)
-        Path(self.place(f"{path}/{layout.MANIFEST}")).write_bytes(data)
-        self.deferred[path] = package[1], source
+        if not (self._lazy and (name := self._lazy.can_wait(source, path))):
+            os.makedirs(self.place(path), exist_ok=True)
+            self._folder(source, path)
+            return
+        self.deferred[path] = name, source
+        if self._lazy.needs_manifest(name):
+            os.makedirs(self.place(path))
+            shutil.copyfile(os.path.join(source, layout.MANIFEST), self.place(f"{path}/{layout.MANIFEST}"))
         if os.path.isdir(nested := os.path.join(source, layout.PACKAGES)):
             self._subfolder(nested, f"{path}/{layout.PACKAGES}")
-        return None
-
-    def _is_chosen(self, package: str, path: str) -> bool:
-        manifest = os.path.join(self.live, *path.split("/")[:2], layout.MANIFEST)
-        if manifest not in self._manifests:
-            self._manifests[manifest] = self._files.text_or_nothing(manifest)
-        return f'"{package}"' in self._manifests[manifest]
 
     def _file(self, source: str, path: str, installed: bool) -> None:
         if installed or not layout.is_credential_file(name := path.rpartition("/")[2]):

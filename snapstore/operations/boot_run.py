@@ -16,6 +16,7 @@ from snapstore.host.scratch import private_folder
 from snapstore.operations.boot_copy import HomeCopy
 from snapstore.operations.boot_doubts import doubt_about_exit, doubt_about_row
 from snapstore.operations.boot_launch import app_of, plan_launch, stock_outcome
+from snapstore.operations.boot_lazy import Laziness
 from snapstore.operations.boot_seal import relative, seal, sealed_patch_file
 from snapstore.operations.boot_verdict import Judge, Verdict
 from snapstore.report.masking import Source
@@ -101,13 +102,13 @@ def try_profiles(
         )
         return {name: Verdict([], [reason]) for name in names}
     verdicts: dict[str, Verdict] = {}
-    for defers in (True, False) if lazy else (False,):
+    for laziness in (Laziness(home, host.packages), None) if lazy else (None,):
         if not names:
             break
         progress("copying the home")
         try:
             with private_folder() as root:
-                copy = HomeCopy(root, home, None if whole_home else names, defers)
+                copy = HomeCopy(root, home, None if whole_home else names, laziness)
                 if prepare:
                     prepare(copy)
                 verdicts |= _try_on_copy(host, copy, names, patches, bool(prepare), progress)
