@@ -55,7 +55,8 @@ class Scene:
             write(home / path, f"{path} later")
         write(home / PATCH, "- id: notes\n  config: {folder: 收件箱}\n")
         write(home / LOCKFILE, lockfile + "# later\n")
-        (home / NOTES / "index.js").chmod(0o755)
+        write(home / NOTES / "index.js", "export function apply() { later() }\n")
+        (home / NOTES / "package.json").chmod(0o444)
         self.two = contents(home)
 
     def open(self, **options):
@@ -188,10 +189,8 @@ class Trial:
         assert verify(scene.open()).ok
         stored, expected = scene.stored(), {"one": without_modes(scene.one)} | self.saved
         assert all(files == expected[label] for label, files in stored.items())
-        assert stored.keys() >= {
-            "first snapshot": set(),
-            "prune": {"two"},
-        }.get(self.name, {"one"})
+        if self.name != "first snapshot":
+            assert ("two" if self.name == "prune" else "one") in stored
         if found != self.old:
             scene.open().undo()
             assert contents(scene.home).items() >= self.old.items()

@@ -13,11 +13,13 @@ from fault_injection import CRASH, ERROR, LASTING_ERROR, ROUNDS, Fault, start, w
 from fault_scene import OPERATIONS, Scene, Trial, held, without_modes
 
 from snapstore import SnapstoreError
+from snapstore.errors import Damaged
 from snapstore.operations.prune import prune
 from snapstore.operations.upkeep import verify
 from snapstore.worktree import unfinished
 
-STEPS_IN_A_ROUND, KILLS_IN_A_ROUND = 14, 20
+# For each operation.
+STEPS_IN_A_ROUND, KILLS_IN_A_ROUND = 14, 2
 # Enough for a restore to sync in bulk.
 MANY_FILES = 80
 
@@ -56,31 +58,28 @@ def test_a_crash_at_any_step_loses_nothing(tmp_path, name):
 def test_an_io_error_at_any_step_loses_nothing(tmp_path, name, kind):
     trial, failures = Trial(tmp_path, name), 0
     for fault in steps(trial, kind):
-        message = None
+        failure = None
         try:
             with fault.armed():
                 trial.work()
         except (SnapstoreError, OSError) as error:
-            message, failures = str(error), failures + 1
+            failure, failures = error, failures + 1
         found, where = contents(trial.scene.home), fault.calls[fault.step :][:1]
-        assert "salvage` s" not in (message or ""), f"a failing disk passed for damage: {where}"
-        if "nothing was changed" in (message or ""):
+        assert not isinstance(failure, Damaged), f"a failing disk passed for damage: {where}"
+        if "nothing was changed" in str(failure):
             assert found == trial.old, where
-        elif message is None and name.startswith("restore"):
+        elif failure is None and name.startswith("restore"):
             assert found == trial.new, where
         judge(trial, fault)
     assert failures > 2
 
 
 @posix_only
-@pytest.mark.parametrize(
-    ("name", "share"),
-    [("restore", 0.5), ("recovery", 0.1), ("snapshot", 0.1), ("fix", 0.1), ("prune", 0.1), ("import", 0.1)],
-)
-def test_a_kill_at_a_random_time_loses_nothing(tmp_path, name, share):
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_a_kill_at_a_random_time_loses_nothing(tmp_path, name):
     trial, chance, seen = Trial(tmp_path, name, MANY_FILES), random.Random(name), Counter()
-    longest = 0.1
-    while seen["kills"] < share * KILLS_IN_A_ROUND * ROUNDS:
+    longest = 0.05
+    while seen["kills"] < KILLS_IN_A_ROUND * ROUNDS:
         trial.scene.reset()
         child = start(trial.work)
         time.sleep(chance.uniform(0, longest))

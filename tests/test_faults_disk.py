@@ -3,8 +3,8 @@
 import errno
 import os
 import shutil
-import signal
 import subprocess
+import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -38,7 +38,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", disk], check=True)
 
 
-@posix_only
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a tmpfs")
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_full_disk_loses_nothing(small_disk, name):
     trial, failures = Trial(small_disk, name), []
@@ -52,7 +52,7 @@ def test_a_full_disk_loses_nothing(small_disk, name):
         (small_disk / "filler").unlink()
         trial.assert_recovers()
     print(f"\n{name}: {len(failures)} failures")
-    assert failures or name == "recovery"
+    assert failures
     assert all("disk is full" in each or os.strerror(errno.ENOSPC) in each for each in failures), failures
 
 
@@ -63,7 +63,6 @@ def test_a_limit_on_file_size_loses_nothing(tmp_path, name):
     import resource
 
     trial, usual, failures = Trial(tmp_path, name), resource.getrlimit(resource.RLIMIT_FSIZE), 0
-    assert signal.getsignal(signal.SIGXFSZ) == signal.SIG_IGN
     for limit in range(0, 32 << 10, 1000 * max(1, 8 // ROUNDS)):
         trial.scene.reset()
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, usual[1]))

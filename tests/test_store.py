@@ -1,6 +1,7 @@
 """Objects, deltas, garbage collection, and a store that is damaged, tampered with or too new."""
 
 import random
+import signal
 import sqlite3
 import stat
 import time
@@ -118,6 +119,16 @@ def test_garbage_goes_and_needed_bases_stay(store, tmp_path):
     assert value(store, "SELECT sum(length(frame)) FROM packs") < 1.2 * len(NOISE)
 
 
+def test_damage_late_in_a_pack_spares_the_objects_before_it(store):
+    ids = [store.objects.put(random.Random(number).randbytes(50_000).hex().encode()) for number in range(20)]
+    store.commit()
+    frame = value(store, "SELECT frame FROM packs")
+    half = len(frame) // 2
+    store.connection.execute("UPDATE packs SET frame = ?", (frame[:half] + b"\xff" * half,))
+    damaged = store.objects.find_damaged(ids)
+    assert damaged.issuperset(ids[10:]) and damaged.isdisjoint(ids[:8])
+
+
 def test_saving_damaged_objects_afresh_never_makes_a_circle_of_deltas(store, tmp_path):
     first = save(store, version(1))
     second = save(store, version(2), first)
@@ -133,17 +144,15 @@ def test_saving_damaged_objects_afresh_never_makes_a_circle_of_deltas(store, tmp
 
 @posix_only
 def test_a_forked_child_can_pack(store):
-    import signal
-
     def pack(byte):
-        signal.alarm(60 * (byte == b"b"))
         store.objects.put(byte * PACK_BYTES)
         store.objects.flush()
         assert value(store, "SELECT count(*) FROM packs")
 
     pack(b"a")
     store.commit()
-    in_child(lambda: pack(b"b"))
+    # The alarm turns a hang into a failure.
+    in_child(lambda: (signal.alarm(60), pack(b"b")))
 
 
 def test_an_unchanged_snapshot_adds_no_object_and_prune_gives_space_back(scene):
@@ -175,6 +184,17 @@ def test_a_new_snapshot_never_builds_on_a_damaged_object(scene, path):
     write(scene.home / LOCKFILE, scene.two[LOCKFILE][1] + b"# more\n")
     fresh = scene.open().snapshot()
     assert fresh.id not in verify(scene.open()).affected
+
+
+def test_a_damaged_scan_cache_is_not_believed(scene):
+    time.sleep(0.1)
+    scene.open().snapshot()
+    with scene.open().session() as session:
+        known = session.store.get("scan")
+        session.store.set("scan", known[:-1] + bytes([known[-1] ^ 1]))
+        session.store.commit()
+    scene.open().snapshot("two")
+    assert scene.stored()["two"] == without_modes(scene.two)
 
 
 def test_a_damaged_snapshot_is_named_and_changes_nothing(scene):

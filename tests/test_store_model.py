@@ -17,8 +17,8 @@ from snapstore.worktree.system import remove_tree
 POSIX = os.name != "nt"
 # Files in the first are read at every scan, and those in the second are trusted to their timestamps.
 AREAS = [WEB + "plugins", WEB + "node_modules/notes/lib"]
-NAMES = ["a", "b", "A", "插件 é", "-rf", ".hidden", "x" * 200]
-NAMES += ["new\nline", "back\\slash", "*?:", "dot.", " ", "\x1b[0m"] * POSIX
+NAMES = ["a", "b", "A", "插件 é", "-rf", ".hidden"]
+NAMES += ["new\nline", "back\\slash", "*?:", "dot.", " ", "\x1b[0m", "x" * 255] * POSIX
 NAMES += ["\udcff\udcfe", "e\u0301"] * (sys.platform == "linux")
 FILE_MODES = [0o644, 0o444, *[0o600, 0o755, 0o400] * POSIX]
 FOLDER_MODES = [0o755, *[0o700, 0o775, 0o1777] * POSIX]

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -41,11 +42,16 @@ def delta(data: bytes, base: bytes) -> bytes | None:
 
 def unpack(frame: bytes, base: bytes | None) -> bytes:
     """The frame's content; whatever is wrong with it shows when its objects are hashed."""
-    try:
+    content = bytearray()
+    with suppress(zstd.ZstdError, ValueError, EOFError):
         prefix = zstd.ZstdDict(base, is_raw=True).as_prefix if base else None
-        return zstd.ZstdDecompressor(prefix).decompress(frame, _MOST_UNPACKED_BYTES)
-    except (zstd.ZstdError, ValueError):
-        return b""
+        with suppress(zstd.ZstdError):
+            return zstd.ZstdDecompressor(prefix).decompress(frame, _MOST_UNPACKED_BYTES)
+        # Again in small pieces, to keep the objects that lie before the damage.
+        careful = zstd.ZstdDecompressor(prefix)
+        for start in range(0, len(frame), 4096):
+            content += careful.decompress(frame[start : start + 4096], _MOST_UNPACKED_BYTES - len(content))
+    return bytes(content)
 
 
 @cache

@@ -47,13 +47,16 @@ class Scanner:
         self._trees = trees
         self._previous = previous
         self._progress = progress
+        # A flipped bit here would put a tree that does not exist into a snapshot.
+        known = known[16:] if known[:16] == blake3(known[16:]).digest(16) else b""
         self._known = {known[at : at + 16]: known[at + 16 : at + 48] for at in range(0, len(known), 48)}
         self._confirmed: dict[bytes, bytes] = {}
         self._files_read = 0
 
     @property
     def known(self) -> bytes:
-        return b"".join([key + tree for key, tree in (self._confirmed or self._known).items()])
+        pairs = b"".join([key + tree for key, tree in (self._confirmed or self._known).items()])
+        return pairs and blake3(pairs).digest(16) + pairs
 
     def scan(self, root: str, scope: Scope, path: str = "") -> bytes:
         """The tree of `root`, which `scope` knows as `path`. A missing folder is an empty one."""
