@@ -1,16 +1,13 @@
 """Manifests, layers and presets must have the shape that the host expects. Unknown keys pass."""
 
-import json
-import os
-import re
 from collections.abc import Iterator
-from functools import cache
-from typing import Any
 
 from snapstore.check.api import HOST, Document, Problem, Problems, Profile, Row, error, warning
 from snapstore.composition import effects
-from snapstore.composition.document import BOM, LAYER
+from snapstore.composition.document import LAYER
 from snapstore.composition.parsed import dig, truthy
+
+from ._json_schema import faults
 
 NAME = "schema"
 RULES = {
@@ -20,27 +17,15 @@ RULES = {
     "group-config": "A group row's `config` must be the list of its rows.",
     "inject": "A row's `inject` must be a list or a mapping of services. Older hosts refuse a single name.",
 }
-_FOLDER = os.path.join(os.path.dirname(__file__), "schemas")
 _MEND = "mend it, or run `snapstore rollback`"
 _KINDS = {dict: "a mapping", list: "a list", str: "text", bool: "true or false", type(None): "empty"}
 
 
-@cache
-def _validator(role: str) -> Any:
-    if not os.path.exists(path := os.path.join(_FOLDER, role + ".json")):
-        return None
-    from jsonschema import Draft7Validator
-
-    with open(path, "rb") as file:
-        return Draft7Validator(json.load(file))
-
-
 def check_document(document: Document) -> Problems:
-    if not document.parsed.ok or not (validator := _validator(document.role.name)):
-        return
-    written = re.search(r"(?m)^\s*+(?!#|---\s*$)\S", document.text.removeprefix(BOM))
     # An empty layer has a rule of its own.
-    for fault in validator.iter_errors(document.value) if written or document.role != LAYER else ():
+    if not document.parsed.ok or (document.role == LAYER and document.is_blank):
+        return
+    for fault in faults(document.value, document.role.name):
         route = tuple(fault.absolute_path)
         # What these two lead to depends on the host, so check_profile judges them.
         if route[-2:-1] == ("bundles",) or (route[-1:] == ("insert",) and not truthy(fault.instance)):

@@ -66,11 +66,7 @@ def check_document(document: Document) -> Problems:
             hint = "put a Windows path in single quotes"
         problem = error(kind, Span(document, at, at + 1), message, document.effect, hint)
         yield problem._replace(relation=SYMPTOM if kind == "syntax" else "")
-    if (
-        document.role == LAYER
-        and parsed.ok
-        and not re.search(r"(?m)^\s*+(?!#|---\s*$)\S", text.removeprefix(BOM))
-    ):
+    if document.role == LAYER and parsed.ok and document.is_blank:
         gap = document.line_end * (not text.endswith("\n") and bool(text.removeprefix(BOM)))
         edit = Edit(len(text), len(text), f"{gap}[]{document.line_end}")
         problem = error(

@@ -14,6 +14,8 @@ from snapstore.host.installed import Host
 if TYPE_CHECKING:
     from snapstore.composition.home import Home
 
+_MOST_ABSENT = 300
+
 
 class Memory:
     """What earlier runs learnt about documents, by their digests."""
@@ -47,9 +49,12 @@ class Memory:
                 of_home[document.digest] = document.value, document.parsed.spans
         if of_host.keys() != self._of_host.keys():
             cache.save(self._host_key, of_host)
-        present = frozenset(clean & {document.digest for document in home.documents})
+        present = clean & {document.digest for document in home.documents}
         if of_home.keys() - self._of_home.keys() or present - self.clean:
-            cache.save(self._home_key, (of_home, present))
+            # Another profile, or a rollback, will want the others again; start afresh only now and then.
+            if len(clean) < len(present) + _MOST_ABSENT:
+                of_home, present = self._of_home | of_home, clean
+            cache.save(self._home_key, (of_home, frozenset(present)))
 
 
 def check(

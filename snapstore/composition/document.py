@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from blake3 import blake3
@@ -38,6 +38,8 @@ ENV = Role("env", "text", 1, secret=True)
 CODE = Role("code", "text", 16)
 
 
+# One command often meets the same text in the home and in several snapshots.
+@lru_cache(16)
 def parse(text: str, role: Role) -> Parsed:
     """Parse as the program that reads this kind of file does. A leading BOM is for validators to judge."""
     if text.startswith(BOM):
@@ -114,6 +116,11 @@ class Document:
 
     def at(self, *route: int | str) -> "Place":
         return Place(self, route)
+
+    @property
+    def is_blank(self) -> bool:
+        """True if it has nothing but comments and a document marker."""
+        return not re.search(r"(?m)^[ \t]*+(?!#|---[ \t]*\r?$)\S", self.text.removeprefix(BOM))
 
     @property
     def line_end(self) -> str:

@@ -38,11 +38,10 @@ def _with_boot(
         return report
     states = _present_states(context) if target.root == context.home and not patches else {}
     boot = trial_boot(context, profiles, patches=patches, home=target.root)
-    if states and report.host:
+    if states:
         unchanged = dict(states.items() & _present_states(context).items())
-        with suppress(SnapstoreError, OSError), context.session() as session:
-            session.states.record_boots(unchanged, report.host[0], boot.started)
-            session.store.commit()
+        with suppress(SnapstoreError, OSError):
+            context.record_boots(unchanged, boot.started)
     findings = [each for each in boot.findings if selection.reports(each.rule, each.path, each.line)]
     return report.plus(findings, boot.unchecked)
 

@@ -1,7 +1,7 @@
 """What every operation works on: one home, its store and its host."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -99,6 +99,13 @@ class Context:
                 yield self._session
         finally:
             self._session = None
+
+    def record_boots(self, states: Mapping[str, str], started: Mapping[str, bool | None]) -> None:
+        """Remember, for the installed host, whether each profile started in the state given for it."""
+        if host := self.host:
+            with self.session() as session:
+                session.states.record_boots(states, host.version, started)
+                session.store.commit()
 
     def finish_interrupted(self) -> None:
         if unfinished(self.store_folder):

@@ -65,11 +65,14 @@ def _take(trees: Trees, base: bytes, pick: Pick, scanned: Scope) -> bytes:
     return result
 
 
-def step_to(session: Session, picks: Sequence[Pick], keep: bool = True) -> Step:
+def step_to(
+    session: Session, picks: Sequence[Pick], keep: bool = True, scanned: tuple[Scope, bytes] | None = None
+) -> Step:
+    """`scanned` is a scan of a moment ago, which is used if its scope will do."""
     scope = session.present_scope()
     for pick in picks:
         scope = scope.widened(scope_of(pick.snapshot))
-    after = before = session.scan(scope, keep)
+    after = before = scanned[1] if scanned and scanned[0] == scope else session.scan(scope, keep)
     for pick in picks:
         after = _take(session.trees, after, pick, scope)
     return Step(scope, before, after, sorted({root for pick in picks for root in pick.roots}))

@@ -56,8 +56,8 @@ class Trial:
         boot, version = trial_boot(context, profiles), report.host[0] if report.host else ""
         self.unchecked = [*report.unchecked, *boot.unchecked]
         found = Report(boot.findings, [], None, profiles)
+        context.record_boots(states, boot.started)
         with context.session() as session:
-            session.states.record_boots(states, version, boot.started)
             suspects = [name for name in found.broken_profiles if name in earlier]
             suspects = [name for name in suspects if not session.states.boots(earlier[name][0]).get(version)]
             step = (
@@ -69,9 +69,7 @@ class Trial:
         if not step:
             return found.errors
         old = trial_of_state(context, step.before, step.after, step.scope, suspects)
-        with context.session() as session:
-            session.states.record_boots({name: earlier[name][0] for name in suspects}, version, old.started)
-            session.store.commit()
+        context.record_boots({name: earlier[name][0] for name in suspects}, old.started)
         return found.errors_beyond(Report(old.findings, [], None, suspects))
 
     def _roots(self, now: bytes) -> list[str]:
