@@ -92,7 +92,7 @@ class _Commands(click.Group):
                 )
 
 
-def _root() -> click.Command:
+def root_command() -> click.Command:
     group = _Commands(
         "snapstore",
         params=list(common_options((*FORMATS, "sarif", "github"))),
@@ -110,7 +110,7 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         # Patterns such as --exclude '*.log' are ours to match, on Windows too.
-        _root().main(prog_name="snapstore", windows_expand_args=False)
+        root_command().main(prog_name="snapstore", windows_expand_args=False)
     finally:
         try:
             if sys.stdout:

@@ -11,7 +11,7 @@ PRESET_UNUSABLE = "DSH starts without this preset"
 def either(survives: bool | None, loss: str) -> str:
     """`loss` says what a host that survives the fault does, as in "starts without this row"."""
     if survives is None:
-        return f"depending on its version, DSH does not start or {loss}"
+        return f"an older DSH does not start; a newer one {loss}"
     return f"DSH {loss}" if survives else WONT_START
 
 
