@@ -167,6 +167,16 @@ def test_a_failed_restore_goes_back_past_a_fifo(scene):
 
 
 @posix_only
+def test_a_folder_gives_way_to_a_link_that_loops(scene):
+    (path := scene.home / NOTES / "loop").symlink_to("loop")
+    scene.open().snapshot("loop")
+    path.unlink()
+    write(path / "inner/file", "")
+    scene.open().restore("loop")
+    assert os.readlink(path) == "loop"
+
+
+@posix_only
 def test_two_links_to_one_file_are_restored(scene, tmp_path):
     for path in (WEB + "a.mjs", WEB + "b.mjs"):
         (scene.home / path).symlink_to(tmp_path / "shared.mjs")

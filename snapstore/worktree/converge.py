@@ -21,13 +21,21 @@ def _same(found: Entry | None, wanted: Entry | None) -> bool:
         return found is wanted
     if found.kind == LINK:
         return found.link == wanted.link
-    return found.kind == FOLDER or (found.id == wanted.id and (system.WINDOWS or found.mode == wanted.mode))
+    return found.kind == FOLDER or (found.id == wanted.id and found.mode == system.permissions(wanted.mode))
 
 
 def _needs_a_gap(old: Entry | None, new: Entry | None) -> bool:
     """True where no single rename can put `new` in place of `old`."""
     kinds = {entry.kind for entry in (old, new) if entry}
     return bool(old and new) and (FOLDER in kinds or (system.WINDOWS and LINK in kinds))
+
+
+def _is_saved(found: Entry | None, old: Entry | None, new: Entry | None) -> bool:
+    """True if `found` is the old state, or what an interrupted switch leaves of it."""
+    if system.WINDOWS and found and found.is_file:
+        # A file loses its read-only flag just before it is replaced.
+        return any(entry and entry.id == found.id for entry in (old, new))
+    return _same(found, old) or (found is None and _needs_a_gap(old, new))
 
 
 def _open_up(place: str, folder: Entry) -> int:
@@ -50,6 +58,7 @@ class Convergence:
         self._root, self._trees, self._plan = root, trees, plan
         self._token, self._strict, self._is_litter = token, strict, is_litter
         self._listings: dict[str, set[str] | None] = {}
+        self._removed_folders: set[str] = set()
         self.kept: list[str] = []
 
     def _place(self, path: str) -> str:
@@ -112,7 +121,7 @@ class Convergence:
                     if found and new and new.kind == FOLDER and _open_up(place, found) != new.mode:
                         steps.append((Change(path, found, new), ""))
                     continue
-                if not (_same(found, old) or (found is None and _needs_a_gap(old, new))):
+                if not _is_saved(found, old, new):
                     self._leave(path)
                     continue
                 if found and found.kind == FOLDER:
@@ -138,6 +147,7 @@ class Convergence:
             if error.errno not in (errno.ENOTEMPTY, errno.EEXIST):
                 raise
             return False
+        self._removed_folders.add(place)
         return True
 
     def _switch(self, change: Change, draft: str) -> None:
@@ -178,4 +188,5 @@ class Convergence:
         if not self._strict:
             # A killed attempt may have left renames that have not reached the disk.
             folders.update(self._place(path) for path, names in self._listings.items() if names is not None)
-        system.sync_folders(folders)
+        # A link may now stand where a removed folder was.
+        system.sync_folders(folders - self._removed_folders)
