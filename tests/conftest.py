@@ -76,6 +76,16 @@ def new_host(monkeypatch):
     return use_host("0.2.1-rc.2", monkeypatch)
 
 
+@pytest.fixture
+def hosts_that_run(request):
+    """Under Wine a host can be read but not run: its V8 cannot reserve memory there."""
+    if os.name == "nt" and {"host", "new_host"} & set(request.fixturenames):
+        import ctypes
+
+        if hasattr(ctypes.windll.ntdll, "wine_get_version"):
+            pytest.skip("DSH does not run under Wine")
+
+
 def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
