@@ -16,11 +16,11 @@ from snapstore.worktree.writing import write_entries
 _MOST_SINGLE_SYNCS = 64
 
 
-def _same(found: Entry | None, wanted: Entry | None) -> bool:
+def _same(place: str, found: Entry | None, wanted: Entry | None) -> bool:
     if found is None or wanted is None or found.kind != wanted.kind:
         return found is wanted
     if found.kind == LINK:
-        return found.link == wanted.link
+        return system.same_target(place, found.link, wanted.link)
     return found.kind == FOLDER or (found.id == wanted.id and found.mode == system.permissions(wanted.mode))
 
 
@@ -30,12 +30,12 @@ def _needs_a_gap(old: Entry | None, new: Entry | None) -> bool:
     return bool(old and new) and (FOLDER in kinds or (system.WINDOWS and LINK in kinds))
 
 
-def _is_saved(found: Entry | None, old: Entry | None, new: Entry | None) -> bool:
+def _is_saved(place: str, found: Entry | None, old: Entry | None, new: Entry | None) -> bool:
     """True if `found` is the old state, or what an interrupted switch leaves of it."""
     if system.WINDOWS and found and found.is_file:
         # A file loses its read-only flag just before it is replaced.
         return any(entry and entry.id == found.id for entry in (old, new))
-    return _same(found, old) or (found is None and _needs_a_gap(old, new))
+    return _same(place, found, old) or (found is None and _needs_a_gap(old, new))
 
 
 def _open_up(place: str, folder: Entry) -> int:
@@ -117,11 +117,11 @@ class Convergence:
                 continue
             else:
                 found = look(place) if name in listing else None
-                if _same(found, new):
+                if _same(place, found, new):
                     if found and new and new.kind == FOLDER and _open_up(place, found) != new.mode:
                         steps.append((Change(path, found, new), ""))
                     continue
-                if not _is_saved(found, old, new):
+                if not _is_saved(place, found, old, new):
                     self._leave(path)
                     continue
                 if found and found.kind == FOLDER:
@@ -154,9 +154,9 @@ class Convergence:
         path, old, new = change
         place = self._place(path)
         # Staging can take seconds, so look once more.
-        if not _same(found := look(place), old):
+        if not _same(place, found := look(place), old):
             # Two links may lead to one file, which has then been switched already.
-            return None if _same(found, new) else self._leave(path)
+            return None if _same(place, found, new) else self._leave(path)
         if new and not draft:
             return os.chmod(place, new.mode)
         if old and old.kind == FOLDER:

@@ -24,6 +24,8 @@ def native(root: str, path: str = "") -> str:
     if not WINDOWS:
         return f"{root}/{path}" if path else root
     if not root.startswith(_LONG):
+        # In that form Windows no longer reads `/` or `..`.
+        root = os.path.abspath(root)
         root = _LONG + "UNC" + root[1:] if root.startswith("\\\\") else _LONG + root
     return os.path.join(root, *path.split("/")) if path else root
 
@@ -52,27 +54,52 @@ def permissions(mode: int) -> int:
     return mode & 0o7777
 
 
+def absolute_target(path: str, target: str) -> str:
+    """What the link `path` points at, without asking the disk."""
+    return os.path.normpath(os.path.join(plain(os.path.dirname(path)), plain(target)))
+
+
+def same_target(path: str, one: str, other: str) -> bool:
+    """On Windows a link may have been restored as a junction, whose target is always absolute."""
+    return one == other or (WINDOWS and absolute_target(path, one) == absolute_target(path, other))
+
+
 def make_link(target: str, path: str, flavour: int, final_path: str = "") -> None:
     """`final_path` is where the link will be moved to, which a junction's absolute target depends on."""
     if sys.platform == "win32":
         from snapstore.worktree import windows
 
-        windows.make_link(target, path, flavour == JUNCTION, flavour != FILE_LINK, final_path or path)
+        absolute = absolute_target(final_path or path, target)
+        # A link that was saved on another system does not say what it points at.
+        to_folder = flavour != FILE_LINK or os.path.isdir(native(absolute))
+        if flavour == JUNCTION or not windows.try_symlink(target, path, to_folder):
+            # Node ends a junction's target with a backslash, which must come back too.
+            windows.make_junction(plain(target) if os.path.isabs(target) else absolute, path)
     else:
         os.symlink(target, path)
 
 
 def patiently(action: Callable[..., None], *paths: str) -> None:
     """Remove or replace the last of `paths`. Windows refuses while it is read-only or being scanned."""
-    for pause in (0, 0.05, 0.15, 0.4) if WINDOWS else ():
+    if not WINDOWS:
+        return action(*paths)
+    was_read_only = False
+    for pause in (0, 0.05, 0.15, 0.4, 0.8, 1.6):
+        if pause:
+            time.sleep(pause)
         try:
             return action(*paths)
-        except PermissionError:
-            with suppress(OSError):
-                if not is_link(os.lstat(paths[-1])):
-                    os.chmod(paths[-1], stat.S_IWRITE)
-            time.sleep(pause)
-    return action(*paths)
+        except PermissionError as error:
+            refusal = error
+        with suppress(OSError):
+            if not (is_link(status := os.lstat(paths[-1])) or status.st_mode & stat.S_IWRITE):
+                os.chmod(paths[-1], stat.S_IWRITE)
+                was_read_only = True
+    if was_read_only:
+        with suppress(OSError):
+            os.chmod(paths[-1], stat.S_IREAD)
+    refusal.strerror = f"{str(refusal.strerror).rstrip('.')} (another program may have it open)"
+    raise refusal
 
 
 def remove_tree(path: str) -> None:

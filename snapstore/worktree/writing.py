@@ -38,7 +38,10 @@ def write_entries(
             os.mkdir(place, 0o777 if system.WINDOWS else 0o700)
             folders.append((place, entry.mode))
         elif entry.kind == LINK:
-            system.make_link(entry.link, place, entry.mode, final_place)
+            try:
+                system.make_link(entry.link, place, entry.mode, final_place)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, final_place) from error
         elif entry.kind == CHUNKED:
             _write_file(place, entry.mode, trees.content(entry), sync_each)
         elif entry.is_file:
