@@ -84,13 +84,18 @@ def identify(path: str) -> Installation:
     # npm's and pnpm's shims name the entry file relative to themselves.
     for relative in re.findall(rb'(?:basedir|dp0%?)[\\/]([^"\r\n]*?dsh)[\\/]lib[\\/]bin\.js', script):
         if _is_package(package := os.path.join(folder, os.fsdecode(relative).replace("\\", "/"))):
-            return Installation(os.path.realpath(package), path)
+            # Of the three shims that npm writes, Windows can only run this one.
+            batch = os.path.splitext(path)[0] + ".cmd"
+            runnable = batch if sys.platform == "win32" and os.path.isfile(batch) else path
+            return Installation(os.path.realpath(package), runnable)
     return Installation("", path)
 
 
 def on_path(name: str) -> str | None:
     """Like shutil.which, which is slow to import and on Windows looks in the current folder first."""
     endings = (".exe", ".cmd", ".bat") if sys.platform == "win32" else ("",)
+    if name.lower().endswith(endings):
+        endings = ("",)
     for folder in filter(os.path.isabs, os.get_exec_path()):
         for ending in endings:
             if os.path.isfile(path := os.path.join(folder, name + ending)) and os.access(path, os.X_OK):

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
 from snapstore.errors import SnapstoreError
+from snapstore.host.process import with_intact_arguments
 from snapstore.host.scratch import STOP_SIGNALS, handling
 
 _FROM_KEYBOARD = [
@@ -31,7 +32,7 @@ def _has_keyboard() -> bool:
 class Foreground:
     def __init__(self, command: Sequence[str], variables: Mapping[str, str]) -> None:
         try:
-            self.process = subprocess.Popen(command, env={**os.environ, **variables})
+            self.process = subprocess.Popen(with_intact_arguments(command), env={**os.environ, **variables})
         except OSError as error:
             raise SnapstoreError(f"cannot run {command[0]}: {error.strerror}") from error
         self.told_to_stop = False

@@ -1,13 +1,15 @@
 """Run a host so that nothing it starts is left behind."""
 
+import errno
 import os
+import re
 import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 
-from snapstore.host.find import on_path
+from snapstore.host.find import identify, on_path
 from snapstore.host.scratch import uninterrupted
 
 # Inherited by every descendant, so that it finds one that detached itself and lost its parent.
@@ -19,6 +21,17 @@ def command_for(launcher: str) -> list[str]:
     if not launcher.endswith((".js", ".mjs")):
         return [launcher] if launcher else []
     return [node, launcher] if (node := on_path("node")) else []
+
+
+def with_intact_arguments(command: Sequence[str]) -> list[str]:
+    """cmd.exe takes some characters in a batch file's arguments for its own syntax, so go round it."""
+    program, *arguments = command
+    if not program.lower().endswith((".cmd", ".bat")) or not re.search(r'[&|<>^%"\r\n]', "".join(arguments)):
+        return [*command]
+    package = identify(program).location
+    if os.path.isdir(package) and (direct := command_for(os.path.join(package, "lib", "bin.js"))):
+        return [*direct, *arguments]
+    raise OSError(errno.EINVAL, "a batch file cannot take & | < > ^ % or quotes safely", program)
 
 
 def _end_tree(child: subprocess.Popen[bytes], mark: str) -> None:
@@ -55,7 +68,7 @@ def contained(
     try:
         with uninterrupted(), open(log, "wb") as output:
             child = subprocess.Popen(
-                command,
+                with_intact_arguments(command),
                 cwd=folder,
                 env={**variables, _MARK: mark},
                 stdin=subprocess.PIPE,

@@ -1,51 +1,28 @@
 """Run the user's own command, or their editor, on the home."""
 
 import os
-import re
 import shlex
 import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from shutil import which
 
 from snapstore.composition import layout
 from snapstore.errors import SnapstoreError
 from snapstore.host.find import on_path
+from snapstore.host.process import command_for, with_intact_arguments
 from snapstore.operations.compose import chosen_profile
 from snapstore.operations.context import Context
 
 
 def find_program(context: Context, argv: Sequence[str]) -> list[str]:
-    name = argv[0]
-    if program := name if os.path.dirname(name) and os.path.isfile(name) else on_path(name):
-        if program.lower().endswith((".cmd", ".bat")) and any(
-            re.search(r'[&|<>^%"\r\n]', each) for each in argv[1:]
-        ):
-            return _without_batch_file(context, name, argv[1:])
-        return [program, *argv[1:]]
-    from shutil import which
-
-    if program := which(name):
-        return [program, *argv[1:]]
-    return _without_batch_file(context, name, argv[1:])
-
-
-def _without_batch_file(context: Context, name: str, arguments: Sequence[str]) -> list[str]:
-    """cmd.exe would take some characters of the arguments for its own syntax."""
-    from snapstore.host.process import command_for
-
-    host = context.host if os.path.splitext(os.path.basename(name))[0] == "dsh" else None
-    entry = host and (
-        os.path.join(host.location, "lib", "bin.js") if os.path.isdir(host.location) else host.launcher
-    )
-    if command := command_for(entry or ""):
-        return [*command, *arguments]
-    reason = (
-        "a batch file cannot take & | < > ^ % or quotes safely"
-        if on_path(name)
-        else "there is no such program"
-    )
-    raise SnapstoreError(f"cannot run {name}: {reason}")
+    name, *arguments = argv
+    program = name if os.path.dirname(name) and os.path.isfile(name) else on_path(name) or which(name)
+    host = context.host if not program and os.path.splitext(os.path.basename(name))[0] == "dsh" else None
+    if not (command := [program] if program else command_for(host.launcher if host else "")):
+        raise SnapstoreError(f"cannot run {name}: there is no such program")
+    return with_intact_arguments([*command, *arguments])
 
 
 def layer_to_edit(context: Context, profile: str | None) -> tuple[str, str]:
