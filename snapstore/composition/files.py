@@ -6,6 +6,8 @@ from typing import Any
 
 from blake3 import blake3
 
+from snapstore.worktree.system import is_link, native, plain
+
 FILE, FOLDER, LINK, OTHER, LOOP, DENIED = "file", "folder", "link", "other", "loop", "denied"
 MOST_BYTES = 16 << 20
 _MOST_LINKS = 40
@@ -31,9 +33,9 @@ class Files:
 
     def probe(self, path: str) -> Probe:
         try:
-            status = os.lstat(path)
-            if stat.S_ISLNK(status.st_mode) or getattr(status, "st_reparse_tag", 0) == 0xA0000003:
-                return LINK, 0, os.readlink(path).removeprefix("\\\\?\\")
+            status = os.lstat(native(path))
+            if is_link(status):
+                return LINK, 0, plain(os.readlink(native(path)))
         except PermissionError:
             return DENIED, 0, ""
         except (OSError, ValueError):
@@ -45,7 +47,7 @@ class Files:
         """Up to one byte more than MOST_BYTES, or the reason why not."""
         try:
             descriptor = os.open(
-                path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+                native(path), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
             )
             try:
                 return os.read(descriptor, min(os.fstat(descriptor).st_size, MOST_BYTES) + 1)
@@ -57,7 +59,7 @@ class Files:
     def names(self, path: str) -> dict[str, bool]:
         """Each name in a folder, and whether it is a link."""
         try:
-            entries = sorted(os.scandir(path), key=lambda entry: entry.name)
+            entries = sorted(os.scandir(native(path)), key=lambda entry: entry.name)
         except OSError:
             return {}
         if os.name == "nt":
@@ -145,10 +147,10 @@ class Overlay(Files):
         self._replaced = dict(replaced)
         self._added: dict[str, dict[str, bool]] = {}
         for path, content in replaced.items():
-            is_link = not isinstance(content, bytes) and content[0] == LINK
+            linked = not isinstance(content, bytes) and content[0] == LINK
             while content != MISSING and (parent := os.path.dirname(path)) != path:
-                self._added.setdefault(parent, {}).setdefault(os.path.basename(path), is_link)
-                path, is_link = parent, False
+                self._added.setdefault(parent, {}).setdefault(os.path.basename(path), linked)
+                path, linked = parent, False
 
     def probe(self, path: str) -> Probe:
         content, below = self._replaced.get(path), self._below.probe(path)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
@@ -26,6 +27,11 @@ def _matches(path: str, pattern: str) -> bool:
 def _leads_to(folder: str, pattern: str) -> bool:
     names, wanted = folder.split("/"), pattern.removeprefix("/").split("/")
     return len(names) < len(wanted) and all(map(fnmatchcase, names, wanted))
+
+
+def _names(path: str) -> list[str]:
+    """To compare with the layout's. Where case is ignored, the host also reads `Package.json`."""
+    return (path.lower() if sys.platform in ("win32", "darwin") else path).split("/")
 
 
 def _is_installed(names: list[str]) -> bool:
@@ -72,7 +78,7 @@ class Scope(NamedTuple):
         )
 
     def holds(self, path: str, is_folder: bool) -> bool:
-        names = path.split("/")
+        names = _names(path)
         if names[-1].startswith(".snapstore-") or any(_matches(path, pattern) for pattern in self.exclude):
             return False
         if self.only:
@@ -89,7 +95,7 @@ class Scope(NamedTuple):
         if any(f"{path}/".startswith(f"{named}/") or named.startswith(f"{path}/") for named in self.named):
             return True
         if names[0] != layout.PROFILES:
-            shared = path == layout.LAYER or path.startswith(layout.SETTINGS)
+            shared = names[0] == layout.LAYER or names[0].startswith(layout.SETTINGS)
             return names[0] == layout.PRESETS or (shared and len(names) == 1)
         if len(names) < 3:
             return is_folder and layout.is_profile_name(names[-1])
