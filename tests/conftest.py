@@ -78,12 +78,14 @@ def new_host(monkeypatch):
 
 @pytest.fixture
 def hosts_that_run(request):
-    """Under Wine a host can be read but not run: its V8 cannot reserve memory there."""
+    """Wine 8 can read a host but not run it: V8 cannot reserve memory there."""
     if os.name == "nt" and {"host", "new_host"} & set(request.fixturenames):
         import ctypes
 
-        if hasattr(ctypes.windll.ntdll, "wine_get_version"):
-            pytest.skip("DSH does not run under Wine")
+        if version := getattr(ctypes.cdll.ntdll, "wine_get_version", None):
+            version.restype = ctypes.c_char_p
+            if int(version().split(b".")[0]) < 10:
+                pytest.skip("DSH does not run under this Wine")
 
 
 def write(path, content):

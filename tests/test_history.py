@@ -81,6 +81,7 @@ def same_but_for_secrets(ours, theirs):
 
 
 @pytest.mark.parametrize("profile", ["web", "lab"])
+@pytest.mark.usefixtures("hosts_that_run")
 def test_compose_matches_the_host_row_for_row(make_home, host, profile):
     group = "- insert:\n    - {id: extras, name: 'cordis:group', group: true, config: []}\n"
     make_home(

@@ -97,6 +97,7 @@ def test_a_narrow_or_broken_snapshot_is_never_chosen(home, snapstore):
         snapstore.rollback()
 
 
+@pytest.mark.usefixtures("hosts_that_run")
 def test_rollback_walks_past_a_snapshot_that_does_not_start(home, host, snapstore):
     works = snapstore.snapshot()
     write(home / WEB / "node_modules/notes/index.js", THROWS)

@@ -88,6 +88,7 @@ def test_exec_around_real_installs(host, tarball, tmp_path):
     assert composition() == before
 
 
+@pytest.mark.usefixtures("hosts_that_run")
 def test_a_row_that_already_failed_does_not_count(make_home, new_host):
     make_home(package={"notes": {"code": THROWS}})
     assert "Kept" in cli("exec", "--", *writing(PATCH, "[] # edited")).stdout
