@@ -11,6 +11,7 @@ from conftest import IN_BOX, MANIFEST, PATCH, WEB, cli, cli_json, contents, writ
 from snapstore.operations import bisect_layers as layers
 from snapstore.operations.bisect_search import smallest_failing
 
+pytestmark = pytest.mark.usefixtures("hosts_that_run")
 THROWS = "export function apply() { throw new Error('no database') }\n"
 PROVIDES = "export function apply(ctx) { ctx.provide('ledger', {}) }\n"
 
@@ -108,6 +109,13 @@ def test_a_snapshot_that_never_started_is_not_trusted(new_host, make_home):
     write(home / PATCH, "- id: tool-todo\n  disabled: true\n")
     result = cli_json("bisect", code=1)
     assert (names(result), result["base"]) == ([["notes"]], None)
+
+
+def test_the_profile_that_fails_is_chosen(new_host, make_home):
+    lab = json.dumps({"dsh": {"profile": {"bundles": IN_BOX[:1]}}})
+    make_home(package={"notes": {"code": THROWS}}, files={"profiles/lab/package.json": lab})
+    result = cli_json("bisect", code=1)
+    assert (result["profile"], names(result)) == ("web", [["notes"]])
 
 
 def test_a_fault_outside_the_snapshots_changes_nothing(new_host, home):

@@ -17,6 +17,7 @@ from snapstore.host.arguments import read_arguments
 from snapstore.operations.boot import trial_boot, trial_of_state
 from snapstore.operations.boot_dummies import Dummies
 
+pytestmark = pytest.mark.usefixtures("hosts_that_run")
 NOTES = WEB + "node_modules/notes/"
 THROWS = "export function apply() { throw new Error('no database') }\n"
 

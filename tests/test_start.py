@@ -11,9 +11,11 @@ from contextlib import contextmanager, suppress
 import psutil
 import pytest
 from conftest import MANIFEST, PATCH, WEB, cli, contents, posix_only, write
+from scripted_model import ScriptedModel
 
 from snapstore.host.running import running_hosts
 
+pytestmark = pytest.mark.usefixtures("hosts_that_run")
 ON_LOOPBACK = ("web", "--host", "127.0.0.1", "--port", "0", "--no-open")
 CODE = WEB + "node_modules/notes/index.js"
 CRASHES = "export function apply() { setTimeout(() => { throw new Error('late') }, 300) }\n"
@@ -163,3 +165,41 @@ def test_safe_mode_keeps_keys_and_data_and_changes_no_profile(host, home, servin
 
 def test_start_needs_a_host(home):
     assert "--dsh" in cli("start", code=2).stderr
+
+
+def test_a_headless_task_runs_and_counts_as_a_start(host, make_home, monkeypatch):
+    def no_tools():
+        yield from ()
+
+    make_home()
+    monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-example")
+    with ScriptedModel(no_tools()) as model:
+        monkeypatch.setenv("DEEPSEEK_BASE_URL", model.url)
+        assert "Done." in cli("start", "headless", "say hello").stdout
+    assert "booted" in cli("--format", "json", "list").stdout
+
+
+@posix_only
+def test_ctrl_c_reaches_the_host_once(new_host, make_home, tmp_path):
+    import pty
+
+    count = tmp_path / "count"
+    code = f"""import fs from 'node:fs'
+        export function apply(ctx) {{
+          process.on('SIGINT', () => fs.appendFileSync({json.dumps(str(count))}, String(process.stdin.isTTY)))
+          ctx.effect(() => () => new Promise(done => setTimeout(done, 500)))
+        }}"""
+    make_home(package={"notes": {"code": code}})
+    keyboard, terminal = pty.openpty()
+
+    def take_terminal():
+        os.login_tty(terminal)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    command = [sys.executable, "-P", "-m", "snapstore", "start", *ON_LOOPBACK]
+    with subprocess.Popen(command, preexec_fn=take_terminal) as child, open(keyboard, "rb") as screen:
+        os.close(terminal)
+        assert any(b"dsh web: http" in line for line in screen)
+        os.write(keyboard, b"\x03")
+        assert child.wait(60) == 130
+    assert count.read_text() == "true"

@@ -20,7 +20,7 @@ def _text(change: "Change") -> str:
 
 def _lines(result: "Bisected") -> Iterator[Line]:
     if not result.findings:
-        yield f"The profile {result.profile} starts, so there is nothing to bisect.", "green"
+        yield "DSH starts, so there is nothing to bisect.", "green"
         return
     yield from finding_lines(result.findings)
     if not result.culprits:
@@ -31,7 +31,8 @@ def _lines(result: "Bisected") -> Iterator[Line]:
         )
         return
     base = f"snapshot {result.base}" if result.base else "a stock profile"
-    yield f"Compared with {base}: {count(result.changes, 'change')}, {count(result.boots, 'boot')}."
+    effort = f"{count(result.changes, 'change')}, {count(result.boots, 'boot')}"
+    yield f"Compared {result.profile} with {base}: {effort}."
     for culprit in result.culprits:
         yield "This breaks the start:" if len(culprit) == 1 else "These break the start together:", "red"
         yield from (f"  {_text(change)}" for change in culprit)

@@ -134,14 +134,20 @@ def _bases(context: Context, host: Host, profile: str) -> Iterator[Base]:
             yield base
 
 
-def _choose_profile(context: Context, profile: str | None) -> str:
+def _first_to_fail(context: Context, host: Host, profile: str | None) -> tuple[Trials, Boot]:
     report = context.check_home(profile)
-    for choices in (report.profiles, report.broken_profiles):
-        if len(choices) == 1:
-            return choices[0]
     if not report.profiles:
         raise Refused(f"{context.home} has no profile")
-    raise SnapstoreError(f"name the profile with --profile; this home has: {', '.join(report.profiles)}")
+    # The snapshot keeps retention from collecting what the trials are built from.
+    now, tried = take_snapshot(context, "bisect", "bisect").tree, []
+    for name in dict.fromkeys([*report.broken_profiles, *report.profiles]):
+        trials = Trials(context, host, name)
+        if (boot := trials.boot(Base(None, now, now, context.scope), now)).findings:
+            return trials, boot
+        tried.append((trials, boot))
+    if unchecked := [what for _, boot in tried for what in boot.unchecked]:
+        raise SnapstoreError(f"no failure can be proven, so there is nothing to search for; {unchecked[0]}")
+    return tried[0]
 
 
 def bisect(context: Context, profile: str | None = None, disable: bool = False) -> Bisected:
@@ -149,12 +155,8 @@ def bisect(context: Context, profile: str | None = None, disable: bool = False) 
     context.require_home()
     if not (host := context.host):
         raise SnapstoreError("bisect starts the host, and no DSH was found; name it with --dsh")
-    trials = Trials(context, host, name := _choose_profile(context, profile))
-    # The snapshot keeps retention from collecting what the trials are built from.
-    now = take_snapshot(context, "bisect", "bisect")
-    present = trials.boot(Base(None, now.tree, now.tree, context.scope), now.tree)
-    if present.started[name] is None:
-        raise SnapstoreError(f"cannot tell whether {name} starts: {present.unchecked[0]}")
+    trials, present = _first_to_fail(context, host, profile)
+    name = trials.profile
     for number, base in enumerate(_bases(context, host, name) if present.findings else ()):
         # The first is taken on trust, which saves a boot; once that has failed, the others are not.
         if number and trials.boot(base, base.tree).findings:
