@@ -21,15 +21,6 @@ SNAPSTORE = Path(sysconfig.get_path("scripts"), "snapstore")
 HOSTS = Path(os.environ.get("DSH_REFERENCE_HOSTS") or Path.home() / ".cache/dsh-reference-hosts")
 DSH = HOSTS / "pypi/bin/dsh"
 GIT = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.org", "-c", "gc.auto=0"]
-MANY_SNAPSHOTS = """
-import os, snapstore
-library = snapstore.Snapstore(keep_snapshots=9999)
-path = library.home + "/profiles/web/cordis.patch.yml"
-text = open(path).read()
-for number in range(5000):
-    open(path, "w").write(text.replace("retries: 5", f"retries: {number}", 1))
-    library.snapshot()
-"""
 
 
 def run(*argv: str | Path, cwd: Path | None = None) -> None:
@@ -178,9 +169,15 @@ def packages(folder: Path, options: argparse.Namespace, copies: int = 1) -> None
 def many_snapshots(folder: Path, options: argparse.Namespace) -> None:
     heading("5,000 snapshots")
     bench = Bench(folder, options)
-    run(sys.executable, "-P", "-c", MANY_SNAPSHOTS)
+    run(sys.executable, "-P", HERE / "many_snapshots.py")
     for command in ("list", "log profiles/web/cordis.patch.yml", "log plugin-0-0", "log plugin-7-0", "diff"):
         race(bench.ours(command), bench.ours("status"), runs=5)
+    for subject in ("profiles/web/package.json", "plugin-8-0"):
+        race(
+            bench.ours(f"log {subject}", when="never changed, asked for the first time"),
+            bench.ours("status"),
+            runs=1,
+        )
     race(bench.ours("snapshot --keep-snapshots 9999", bench.edit), runs=5)
     race(bench.ours("rollback --no-boot", bench.damage), runs=5)
     for command in ("verify", "prune"):
@@ -211,7 +208,9 @@ PARTS = {
     "bundles-10x": lambda folder, options: small(folder, options, 400),
     "snapshots": many_snapshots,
     "files-10x": lambda folder, options: packages(folder, options, 10),
-    "guard": lambda folder, options: subprocess.run([sys.executable, "-P", HERE / "guard.py", DSH], check=True),
+    "guard": lambda folder, options: subprocess.run(
+        [sys.executable, "-P", HERE / "guard.py", DSH], check=True
+    ),
 }
 
 

@@ -70,6 +70,16 @@ def test_log_lists_the_snapshots_that_changed_a_path_or_a_row(home, snapstore):
     assert "no snapshot has" in cli("log", "nothing", code=2).stderr
 
 
+def test_log_of_a_long_history_is_the_same_when_repeated(home, snapstore, monkeypatch):
+    monkeypatch.setattr("snapstore.operations.log._BATCH", 2)
+    for number in range(9):
+        write(home / PATCH, f"# {number}\n- id: notes\n  config: {{a: {number // 4}}}\n")
+        snapstore.snapshot(str(number))
+    for _ in range(2):
+        assert [each.snapshot.label for each in log(snapstore, "notes")] == ["8", "4", "0"]
+    assert [each.snapshot.label for each in log(snapstore, PATCH, most=3)] == ["8", "7", "6"]
+
+
 def same_but_for_secrets(ours, theirs):
     if isinstance(ours, dict) and isinstance(theirs, dict):
         return ours.keys() == theirs.keys() and all(

@@ -1,25 +1,25 @@
 """The snapshots in which a path or a row changed."""
 
-import os
+import marshal
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from itertools import chain, islice, pairwise
 from typing import Any, NamedTuple
 
-from snapstore.composition import layout
+from blake3 import blake3
+
+from snapstore import cache
 from snapstore.errors import SnapstoreError
-from snapstore.operations.compare import open_tree
 from snapstore.operations.context import Context
 from snapstore.operations.history import Summary, summaries
 from snapstore.operations.references import home_path
 from snapstore.operations.session import Session
 from snapstore.operations.states import scope_of
-from snapstore.operations.tree_files import read_bytes
 from snapstore.report.changes import describe, masked
 from snapstore.report.masking import Numbering
 from snapstore.store.snapshots import Snapshot
-from snapstore.store.tree import Entry
 
+_BATCH = 200
 _Changes = Iterator[tuple[Snapshot, list[str]]]
 
 
@@ -28,82 +28,60 @@ class Logged(NamedTuple):
     changes: list[str]
 
 
-def _turning_points(session: Session, fingerprint: Callable[[Snapshot], Any]) -> list[tuple[Snapshot, Any]]:
-    """Newest first, each snapshot that differs from the one before. Deltas are cheapest read oldest first."""
-    points: list[tuple[Snapshot, Any]] = []
-    for snapshot in reversed(session.snapshots.newest_first()):
-        mark = fingerprint(snapshot)
-        if mark is not NotImplemented and mark != (points[-1][1] if points else None):
-            points.append((snapshot, mark))
-    return points[::-1]
+def _turning_points(
+    session: Session, question: object, snapshots: list[Snapshot], fingerprint: Callable[[Snapshot], object]
+) -> Iterator[Snapshot]:
+    """Newest first: the oldest snapshot, and each whose fingerprint differs from the one before it."""
+    # Snapshots never change, so a long walk need not be repeated.
+    key = ("log", session.store.folder, question)
+    known: dict[str, bytes] = cache.load(key) or {}
+    known_before, newer = len(known), None
+    for start in range(0, len(snapshots), _BATCH):
+        # Deltas are cheapest read oldest first.
+        for snapshot in reversed(batch := snapshots[start : start + _BATCH]):
+            if snapshot.id not in known:
+                known[snapshot.id] = blake3(marshal.dumps(fingerprint(snapshot), 2)).digest(12)
+        for snapshot in batch:
+            if newer and known[newer.id] != known[snapshot.id]:
+                yield newer
+            newer = snapshot
+    if len(known) > known_before + _BATCH:
+        cache.save(key, {snapshot.id: known[snapshot.id] for snapshot in snapshots})
+    yield from filter(None, [newer])
 
 
 def _path_changes(session: Session, path: str) -> _Changes:
-    def entry(snapshot: Snapshot) -> Any:
-        found = session.trees.find(snapshot.tree, path)
-        return (
-            found
-            if found or "scope" not in snapshot.facts or scope_of(snapshot).holds(path, True)
-            else NotImplemented
-        )
+    def entry(snapshot: Snapshot | None) -> tuple[object, ...]:
+        return tuple((snapshot and session.trees.find(snapshot.tree, path)) or ())
 
-    points = _turning_points(session, entry)
-    for (snapshot, new), (_, old) in zip(points, [*points[1:], (None, None)], strict=False):
-        yield snapshot, [f"{path} {'added' if not old else 'changed' if new else 'removed'}"]
+    snapshots = session.snapshots.newest_first()
+    relevant = [each for each in snapshots if "scope" not in each.facts or scope_of(each).holds(path, True)]
+    for snapshot, earlier in pairwise(chain(_turning_points(session, path, relevant, entry), [None])):
+        if snapshot and (new := entry(snapshot)) != (old := entry(earlier)):
+            yield snapshot, [f"{path} {'added' if not old else 'changed' if new else 'removed'}"]
 
 
 def _row_changes(session: Session, row: str, profile: str | None) -> _Changes:
-    """Composing is slow, so it is done only where something that can bear on the row has changed."""
-    from snapstore.composition.differences import is_readable, row_differences, rows_by_id
+    from snapstore.composition.differences import row_differences
+    from snapstore.operations.row_history import RowHistory
 
-    trees, word = session.trees, re.compile(rb"(?<![\w-])%s(?![\w-])" % re.escape(os.fsencode(row)))
-
-    @cache
-    def mentions(layer: Entry | None) -> object:
-        data = read_bytes(trees, layer) if layer and layer.is_file else b""
-        if re.search(rb"[:-]\s+\*\w|config:\s+- ", data):
-            return layer
-        return [patch.rstrip() for patch in data.split(b"\n-") if word.search(patch)]
-
-    def outline(folder: Entry | None) -> object:
-        children = trees.children(folder).items()
-        return [
-            mentions(each) if name == layout.LAYER else each
-            for name, each in children
-            if name != layout.LOCKFILE
-        ]
-
-    def fingerprint(snapshot: Snapshot) -> Any:
-        root = trees.read(snapshot.tree)
-        profiles = trees.children(root.get(layout.PROFILES)).items()
-        parts = [(name, outline(folder)) for name, folder in profiles if profile in (None, name)]
-        partial = snapshot.facts.get("scope", {}).get("only")
-        return (
-            NotImplemented
-            if partial
-            else (mentions(root.get(layout.LAYER)), parts, snapshot.facts.get("errors"))
-        )
-
-    numbering = Numbering()
-    newer: dict[str, tuple[Snapshot, dict[str, Any] | None]] = {}
-    for snapshot in (*(each for each, _ in _turning_points(session, fingerprint)), None):
-        found = open_tree(session, snapshot.tree, scope_of(snapshot)).profiles if snapshot else []
-        readable = {each.name: is_readable(each) for each in found if profile in (None, each.name)}
-        rows = {each.name: rows_by_id(each).get(row) for each in found if readable.get(each.name)}
+    history, numbering = RowHistory(session, row, profile), Numbering()
+    whole = [each for each in session.snapshots.newest_first() if "only" not in each.facts.get("scope", ())]
+    newer: dict[str, tuple[Snapshot, Any]] = {}
+    for snapshot in chain(_turning_points(session, (row, profile), whole, history.fingerprint), [None]):
+        rows: dict[str, Any] = history.values(snapshot) if snapshot else {}
         for name, (later, values) in list(newer.items()):
-            if readable.get(name, True) and (
-                changes := list(row_differences(name, row, rows.get(name), values))
-            ):
-                yield later, [f"{name}: {describe(masked(change, numbering))}" for change in changes]
-            if name not in readable:
+            if rows.get(name) is not False:
                 del newer[name]
-        newer |= {name: (snapshot, values) for name, values in rows.items() if snapshot}
+                if changes := list(row_differences(name, row, rows.get(name), values)):
+                    yield later, [f"{name}: {describe(masked(change, numbering))}" for change in changes]
+        newer |= {
+            name: (snapshot, values) for name, values in rows.items() if snapshot and values is not False
+        }
 
 
 def log(context: Context, subject: str, profile: str | None = None, most: int = 20) -> list[Logged]:
     """`subject` is a path if some snapshot holds it, and else a row's id."""
-    from itertools import islice
-
     with context.session() as session:
         path = home_path(context.home, subject, profile)
         ends = session.snapshots.newest_first()[:1]

@@ -47,6 +47,8 @@ class Store:
         self.connection = connection
         # True while nothing but snapstore has touched the file since its objects were last verified.
         self.sealed = sealed
+        # Outside a transaction SQLite would lock and re-examine the file for every single read.
+        connection.execute("BEGIN")
         self.objects = Objects(connection, self.get("damaged"))
         self.trees = Trees(self.objects)
         self.snapshots = Snapshots(connection)
@@ -64,6 +66,7 @@ class Store:
         self.objects.flush()
         self.set("damaged", b"".join(sorted(self.objects.damaged)))
         self.connection.commit()
+        self.connection.execute("BEGIN")
 
     def scrub(self) -> None:
         """Re-hash every object, so that the next scan saves the damaged ones afresh."""
