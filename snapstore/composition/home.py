@@ -31,9 +31,6 @@ class Home:
             layers[:0] = filter(None, [self._optional(layout.LAYER, document.LAYER, effects.WONT_START)])
             self.profiles = [self._profile(name, layers, target) for name in self._names(target.profile)]
             self._read_shared_files()
-        for profile in self.profiles:
-            # Resolving rows opens their manifests and code, which validators then see as documents.
-            _ = profile.modules
 
     def _optional(self, path: str, role: document.Role, effect: str) -> Document | None:
         return self.reader.optional(os.path.join(self.root, path), role, effect)
@@ -90,4 +87,7 @@ class Home:
     @property
     def documents(self) -> list[Document]:
         """Every file read, but for the host's own."""
+        for profile in self.profiles:
+            # Resolving rows opens their manifests and code, which validators then see as documents.
+            _ = profile.modules
         return [found for found in self.reader.documents.values() if found.owner != HOST]

@@ -107,7 +107,10 @@ def compare(session: Session, old: bytes, new: bytes, scope: Scope, with_text: b
     trees, homes = session.trees, [open_tree(session, tree, scope) for tree in (old, new)]
     meaning, files = list(differences(*homes)), []
     documents = [
-        each for home in homes for each in home.documents if each.owner == USER and each.role != LOCKFILE
+        each
+        for home in homes
+        for each in home.reader.documents.values()
+        if each.owner == USER and each.role != LOCKFILE
     ]
     for change in _changes(trees, "", trees.find(old, ""), trees.find(new, "")):
         if not (package := _PACKAGE.fullmatch(change.path)):

@@ -29,7 +29,7 @@ class Logged(NamedTuple):
 
 
 def _turning_points(
-    session: Session, question: object, snapshots: list[Snapshot], fingerprint: Callable[[Snapshot], object]
+    session: Session, question: object, snapshots: list[Snapshot], fingerprint: Callable[[Snapshot], Any]
 ) -> Iterator[Snapshot]:
     """Newest first: the oldest snapshot, and each whose fingerprint differs from the one before it."""
     # Snapshots never change, so a long walk need not be repeated.

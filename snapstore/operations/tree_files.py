@@ -23,7 +23,8 @@ class TreeFiles(Files):
 
     def __init__(self, trees: Trees, tree: bytes, home: str, scope: Scope) -> None:
         super().__init__()
-        self._trees, self._tree, self._scope = trees, tree, scope
+        self._trees, self._scope = trees, scope
+        self._entries = {"": trees.find(tree, "")}
         self._mounts = {os.path.realpath(home): ""}
         profiles = trees.children(trees.find(tree, layout.PROFILES))
         for path in (layout.PROFILES, *map(layout.profile_path, profiles)):
@@ -40,17 +41,18 @@ class TreeFiles(Files):
         stored = "/".join(filter(None, (self._mounts[mount], *path[len(mount) :].split(os.sep))))
         if path != mount and stored in self._mounts.values():
             return None
-        if not stored or self._trees.find(self._tree, stored):
+        if self._entry(stored):
             return stored
         return stored if self._scope.holds(stored, os.path.isdir(path)) else None
 
     def _entry(self, stored: str) -> Entry | None:
-        entry = self._trees.find(self._tree, stored)
-        if entry or os.name != "nt":
-            return entry
-        parent, _, name = stored.rpartition("/")
-        siblings = self._trees.children(self._entry(parent))
-        return next((each for other, each in siblings.items() if other.lower() == name.lower()), None)
+        if stored not in self._entries:
+            parent, _, name = stored.rpartition("/")
+            siblings = self._trees.children(self._entry(parent))
+            if name not in siblings and os.name == "nt":
+                name = next((other for other in siblings if other.lower() == name.lower()), name)
+            self._entries[stored] = siblings.get(name)
+        return self._entries[stored]
 
     def probe(self, path: str) -> Probe:
         if (stored := self._stored(path)) is None:
