@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from blake3 import blake3
@@ -38,8 +38,6 @@ ENV = Role("env", "text", 1, secret=True)
 CODE = Role("code", "text", 16)
 
 
-# One command often meets the same text in the home and in several snapshots.
-@lru_cache(16)
 def parse(text: str, role: Role) -> Parsed:
     """Parse as the program that reads this kind of file does. A leading BOM is for validators to judge."""
     if text.startswith(BOM):

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from ruamel.yaml import YAML, events
@@ -190,6 +191,8 @@ def _syntax_fault(text: str, error: MarkedYAMLError) -> Fault:
     return Fault("syntax", min(mark.index if mark else 0, len(text)), problem.replace("'", '"'))
 
 
+# One command often meets the same text in the home and in several snapshots.
+@lru_cache(16)
 def parse_yaml(
     text: str, *, any_tag: bool = False, strict: bool = False, lockfile: bool = False, fast: bool = False
 ) -> Parsed:
