@@ -1,9 +1,9 @@
 import random
 
 import pytest
-from conftest import PATCH, cli, contents, write
+from conftest import PATCH, cli, contents, damaged, write
 
-from snapstore.report.masking import mask, printable, secret_spans
+from snapstore.report.masking import mask, mask_command, printable, secret_spans
 
 SECRET = "hunter2swordfish"
 HIDING_PLACES = [
@@ -30,6 +30,20 @@ HIDING_PLACES = [
     "command: serve --token %s --verbose",
     "- name: API_TOKEN\n  value: %s",
     "shared: &k %s\ntoken: *k",
+    "shared: &k %s\nboth: {token: *k} # again",
+    "- value: %s\n  name: API_KEY",
+    "- name: API_KEY\n  type: text\n  value: %s",
+    "tokens: []\n  - %s",
+    '"tokens": [\n"%s"\n]',
+    '{"env": "{\\"token\\":\\"%s\\"}"}',
+    "“token”： “%s”",
+    "KEY_2=%s",
+    "command: curl -u me:%s example.org",
+    "command: serve --password 'open %s'",
+    "command: npm config set //example.org/:_authToken %s",
+    "url: postgres://me:a/%s@example.org",
+    "url: https://%s:x-oauth-basic@example.org",
+    "url: https://hooks.slack.com/services/T0/B0/%s",
     "other: sk-%s",
     "other: ghp_%s",
     "-----BEGIN RSA PRIVATE KEY-----\n%s\n",
@@ -48,6 +62,9 @@ def test_a_secret_is_found_by_name_or_shape(place, line_end):
         "maxTokens: 4096",
         '"private": true,',
         "author: someone",
+        "标题: 我的笔记",
+        "tokens: []\nnext: 1",
+        "url: http://localhost:4873/@scope/name",
         '"dsh-token-meter": "^1.2.0",',
         "name: '@deepseek-ai/dsh-credentials-local'",
         "- id: token-meter\n  name: dsh-auth",
@@ -56,6 +73,18 @@ def test_a_secret_is_found_by_name_or_shape(place, line_end):
 )
 def test_ordinary_text_stays(text):
     assert mask(text) == text
+
+
+@pytest.mark.parametrize("line", ["密钥: %s", "访问令牌: %s", "token：%s"])
+@pytest.mark.parametrize("accident", ["saved-as:gbk", "misread-as:gbk", "misread-as:cp1252"])
+def test_a_secret_stays_hidden_when_its_name_is_damaged(line, accident):
+    assert SECRET[2:] not in mask(
+        damaged((line % SECRET).encode(), accident).decode(errors="surrogateescape")
+    )
+
+
+def test_a_command_hides_the_whole_of_a_secret_argument():
+    assert mask_command(["serve", "--password", f"it's {SECRET}", "-v"]) == "serve --password *** -v"
 
 
 def test_random_keys_are_found_by_their_shape():
@@ -109,6 +138,23 @@ def test_no_command_shows_a_secret_or_a_raw_escape(home, snapstore, shared_cache
         done = cli(*arguments, code=None)
         assert SECRET not in done.stdout + done.stderr and "\x1b" not in done.stdout + done.stderr, arguments
     assert not any(SECRET.encode() in (data or b"") for _, data in contents(shared_cache).values())
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "{name: API_KEY, value: %s}",
+        "{env: [{key: API_KEY, value: %s}]}",
+        "{a: &t %s, token: *t}",
+        "{瀵嗛挜: %s}",
+    ],
+)
+def test_parsed_values_hide_what_the_text_does(home, snapstore, config):
+    write(home / PATCH, f"- id: notes\n  config: {config % 'old'}\n")
+    snapstore.snapshot()
+    write(home / PATCH, f"- id: notes\n  config: {config % SECRET}\n")
+    for output in (cli("diff").stdout, cli("compose").stdout):
+        assert "<secret" in output and SECRET not in output
 
 
 def test_a_diff_still_shows_that_a_secret_changed(home, snapstore):

@@ -40,7 +40,9 @@ def rows_by_id(profile: Profile) -> dict[str, dict[str, Any]]:
 
 def _values(key: tuple[str, ...], old: Any, new: Any) -> Iterator[tuple[str, tuple[str, ...], Any, Any]]:
     nested = [value for value in (old, new) if isinstance(value, dict) and value and not is_js(value)]
-    if len(nested) == 2 or (nested and key == ("config",) and _ABSENT in (old, new)):
+    # A value stays with its name, which says whether it is a secret.
+    is_pair = bool(key) and any("value" in each and each.keys() & {"name", "key"} for each in nested)
+    if not is_pair and (len(nested) == 2 or (nested and key == ("config",) and _ABSENT in (old, new))):
         old, new = (value if isinstance(value, dict) else {} for value in (old, new))
         for name in old | new:
             yield from _values((*key, name), old.get(name, _ABSENT), new.get(name, _ABSENT))

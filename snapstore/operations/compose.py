@@ -4,6 +4,7 @@ from typing import Any
 
 from snapstore.check.cached import Memory
 from snapstore.composition.differences import is_readable
+from snapstore.composition.document import USER
 from snapstore.composition.files import Files
 from snapstore.composition.parsed import mapping
 from snapstore.composition.rows import Row
@@ -11,7 +12,7 @@ from snapstore.composition.scope import profile_names
 from snapstore.composition.target import Target
 from snapstore.errors import Refused, SnapstoreError
 from snapstore.operations.context import Context
-from snapstore.report.masking import Numbering
+from snapstore.report.masking import Numbering, mask
 
 
 def chosen_profile(context: Context, profile: str | None) -> str:
@@ -45,6 +46,8 @@ def compose(context: Context, profile: str | None = None) -> tuple[str, list[dic
         raise Refused(f"a file of the profile {name} does not parse; `snapstore check` shows where")
     for bundle in found.bundles:
         if bundle.state not in ("loaded", "repeated"):
-            context.notify(f"the rows of {bundle.name} are left out; `snapstore check` says why")
+            context.notify(f"the rows of {mask(bundle.name)} are left out; `snapstore check` says why")
     numbering = Numbering()
+    # An alias may show a value to be a secret only further down.
+    numbering.value([layer.value for layer in found.layers if layer.owner == USER])
     return name, [_described(row, numbering) for row in found.rows]

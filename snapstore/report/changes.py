@@ -33,7 +33,15 @@ def masked(difference: "Difference", numbering: Numbering) -> "Difference":
         return value
 
     key = tuple(map(numbering.text, difference.key))
-    return difference._replace(key=key, old=hide(difference.old), new=hide(difference.new))
+    name = numbering.text(difference.name)
+    return difference._replace(name=name, key=key, old=hide(difference.old), new=hide(difference.new))
+
+
+def _all_masked(meaning: list["Difference"], numbering: Numbering) -> list["Difference"]:
+    """In two passes, since an alias may show a value to be a secret only further down."""
+    for difference in meaning:
+        masked(difference, numbering)
+    return [masked(difference, numbering) for difference in meaning]
 
 
 def _short(value: Any) -> str:
@@ -92,11 +100,11 @@ def unified(file: "FileChange", numbering: Numbering) -> Iterator[str]:
 def comparison_lines(comparison: "Comparison", most: int | None = None) -> Iterator[Line]:
     """`most` bounds each of the three parts: meaning, files and text."""
     numbering, profile = Numbering(), None
-    for difference in comparison.meaning[:most]:
+    for difference in _all_masked(comparison.meaning[:most], numbering):
         if difference.profile != profile:
             yield f"profile {(profile := difference.profile)}:"
         sign, colour = _SIGNS.get(difference.change, ("~", "yellow"))
-        yield f"  {sign} {describe(masked(difference, numbering))}", colour
+        yield f"  {sign} {describe(difference)}", colour
     yield from _rest(len(comparison.meaning), most)
     if comparison.files:
         yield "files:"
@@ -118,7 +126,7 @@ def comparison_json(comparison: "Comparison") -> dict[str, Any]:
     numbering = Numbering()
     return {
         "same": comparison.same,
-        "meaning": [masked(difference, numbering)._asdict() for difference in comparison.meaning],
+        "meaning": [difference._asdict() for difference in _all_masked(comparison.meaning, numbering)],
         "files": [
             {
                 "path": file.path,

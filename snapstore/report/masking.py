@@ -7,23 +7,34 @@ from typing import Any
 
 Span = tuple[int, int]
 HIDDEN = "***"
+_CHINESE_NAMES = "密钥|密鑰|秘钥|密码|密碼|令牌|口令"
+# A name with bytes that cannot be read may be any name.
 _NAME = (
     r"(?i:(?:token|secret|passw|passphrase|pwd|credential|cookie|bearer|signature|webhook|auth(?!or(?!i[sz]))"
-    r"|(?:api|access|private|app|licen[sc]e)[ _-]?key|密钥|密鑰|秘钥|密码|密碼|令牌|口令)[\w-]{0,40}+"
-    r"|keys?|(?<![a-z])(?:pass|pat|sig|dsn|sk|ak|session_?id))"
+    rf"|(?:api|access|private|app|licen[sc]e)[ _-]?key|{_CHINESE_NAMES}|[\ufffd\udc80-\udcff])[\w-]{{0,40}}+"
+    r"|key(?:s|[_-]?(?:\d{1,3}|id|value|hex|data|base64))?"
+    r"|(?<![a-z])(?:pass|pat|sig|dsn|p?sk|ak|jwt|session_?id))"
 )
 _QUOTED = (
     r""""(?:[^"\\\r\n]|\\.)*+"(?=[ \t]*(?:[,}\]#\r\n]|\Z))|'(?:[^'\r\n]|'')*+'(?=[ \t]*(?:[,}\]#\r\n]|\Z))"""
 )
-_ASSIGNMENT = rf"""({_NAME})["']?[ \t]*[:=：](?!`)[ \t]*({_QUOTED}|[^\r\n]*)"""
+# The full-width colon as GBK saves it, and as GBK and cp1252 misread it.
+_DAMAGED_COLONS = ("\udca3\udcba", "锛", "ï¼š")
+_ASSIGNMENT = rf"""({_NAME})\\?["'”’]?[^\S\r\n]*+[:=：](?!`)[ \t]*({_QUOTED}|[^\r\n]*)"""
+_ARGUMENT = r"""(?:"([^"\r\n]{1,400})"|'([^'\r\n]{1,400})'|["']?(?!-)((?:[^\s"',\]]|,(?=\w))+))"""
 _SHAPES = (
     # Command-line options, as one string or as the items of a list.
-    rf"""(?<![\w-])--?[\w-]{{0,40}}?{_NAME}["']?(?:,|\s{{1,80}}-(?=\s))?\s{{0,80}}(?<=[\s,])["']?(?!-)([^\s"',\]]+)""",
+    rf"""(?<![\w-])--?[\w-]{{0,40}}?{_NAME}["']?(?:,|\s{{1,80}}-(?=\s))?\s{{0,80}}(?<=[\s,]){_ARGUMENT}""",
+    rf"""\bset[ \t]\S{{0,80}}?{_NAME}[ \t]+{_ARGUMENT}""",
+    r"""(?<![\w-])(?:-u|--user)["']?[ ,]{1,2}["']?[^\s:]{0,80}:([^\s"',\]]+)""",
     # A pair such as `name: API_KEY` and `value: ...`, and a key that has lost its colon.
-    rf"""{_NAME}["']?,?\s{{1,80}}["']?value["']?\s?:[ \t]*([^\r\n]+)""",
+    rf"""{_NAME}["']?,?\s{{1,80}}+(?:\w{{1,40}}: .{{0,80}}+\s{{1,80}}+)?"""
+    r"""["']?value["']?\s?:[ \t]*([^\r\n]+)""",
+    rf"""\bvalue["']?:[ \t]*+(.{{1,400}}+)\s{{1,80}}+["']?(?:name|key)["']?: ["']?[\w-]{{0,40}}?{_NAME}\b""",
     rf"""(?m:^)[ \t"'-]{{0,80}}[\w-]{{0,40}}?{_NAME}["']?[ \t;]+([^\s:=]{{6,}})[ \t]*\r?(?m:$)""",
     r"(?i:\b(?:bearer|basic)[ \t]+)([\w.~+/=-]{8,})",
-    r"://(?:[^\s/:@]*+:([^\s/]{1,200})|([^\s/:@]{16,200}))@",
+    r"://(?:([^\s/:@]{16,200}+(?::[^\s/]{1,200})?)|[^\s/:@]*+:(?!\d+/)(\S{1,200}))@",
+    r"(?:hooks\.slack\.com/services|/api/webhooks|/bot/v2/hook)/([\w/-]+)",
     r"(-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z))",
     r"(?<![A-Za-z0-9])((?:sk|rk|pk|gh[pousr]|github_pat|glpat|xox[a-z]|npm|hf|gsk|tvly|pypi)[-_][\w-]{12,})",
     r"(?<![A-Za-z0-9])((?:AKIA|ASIA|AIza|LTAI|AKID)[\w-]{12,}|eyJ[\w-]{8,}+\.[\w.-]{8,})",
@@ -33,6 +44,37 @@ _CHECKSUM_OR_RUN = r"sha\d+-[\w+/=]+|[A-Za-z0-9]{20,}[\w+=.-]*"
 _HARMLESS = r"""["']?(?:true|false|null|~|\[\]|\{\}|[\^~]?\d+\.\d+\.\d+(?:-[a-z]+\.?\d*)?)?["']?,?"""
 _COUNT = r"(?i:tokens|budget|limit|count|max|ttl|ms|seconds|length)$"
 _UNPRINTABLE = "[\0-\x08\n-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
+
+
+def _unreadable_if_misread(name: re.Match[str]) -> str:
+    """The last byte of a misread name is often lost."""
+    wanted = [each.encode()[:-1] for each in _CHINESE_NAMES.split("|")]
+    readings = (
+        name[0].encode(codec, "ignore") for codec in ("gb18030", "cp950", "cp932", "cp1252", "latin-1")
+    )
+    return "\ufffd" * len(name[0]) if any(each in data for data in readings for each in wanted) else name[0]
+
+
+def _searchable(text: str) -> str:
+    """Of the same length, with the names of secrets that have become mojibake marked as unreadable."""
+    if text.isascii():
+        return text
+    for colon in _DAMAGED_COLONS:
+        text = text.replace(colon, ":".ljust(len(colon)))
+    return re.sub(r"""(?<![^\0-\x7f])[^\0-\x7f]{3,}+\??(?=["' ]?[:=])""", _unreadable_if_misread, text)
+
+
+def _names_a_secret(name: str) -> bool:
+    return bool(re.search(rf"{_NAME}:$", _searchable(name + ":")))
+
+
+def _is_secret_option(argument: object) -> bool:
+    return (
+        isinstance(argument, str)
+        and argument[:1] == "-"
+        and "=" not in argument
+        and _names_a_secret(argument)
+    )
 
 
 def _lines_below(text: str, key: int, start: int, keep_keys: bool, brackets: bool) -> Iterator[Span]:
@@ -55,16 +97,19 @@ def _assigned(text: str) -> Iterator[Span]:
         name, value = match[1], match[2].rstrip()
         if match.start() < covered or (value.rstrip(",").isdigit() and re.search(_COUNT, name)):
             continue
-        if value and re.fullmatch(_HARMLESS, value):
+        if value and re.fullmatch(_HARMLESS, value) and not value.endswith(("[]", "{}")):
             continue
         if re.fullmatch(_QUOTED, value):
             yield match.start(2) + 1, match.end(2) - 1
             continue
-        opens_block = bool(re.fullmatch(r"(?:[&!]\S+\s*)*(?:[|>][-+\d]*|[\[{])?(?:\s*#.*)?", value))
+        opens_block = bool(
+            re.fullmatch(r"(?:[&!]\S+\s*)*(?:[|>][-+\d]*|[\[{]|\[\],?|\{\},?)?(?:\s*#.*)?", value)
+        )
         if not opens_block:
             yield match.start(2), match.start(2) + len(value)
         keep_keys = opens_block and not re.search("[|>]", value)
-        for span in _lines_below(text, match.start(), match.end(), keep_keys, not value or value[0] in "\"'"):
+        brackets = value in ("", "[") or value[0] in "\"'"
+        for span in _lines_below(text, match.start(), match.end(), keep_keys, brackets):
             covered = span[1]
             yield span
 
@@ -79,13 +124,13 @@ def _looks_random(run: str) -> bool:
 
 def secret_spans(text: str) -> list[Span]:
     """Where secrets lie, by key name and by shape; in order, and never overlapping."""
-    found = list(_assigned(text))
+    found = list(_assigned(text := _searchable(text)))
     for shape in _SHAPES:
         found += [match.span(match.lastindex or 0) for match in re.finditer(shape, text)]
     found += [match.span() for match in re.finditer(_CHECKSUM_OR_RUN, text) if _looks_random(match[0])]
     # A value that an alias carries to a secret key is a secret where it is written, too.
-    if aliases := {text[start + 1 : end] for start, end in found if text[start : start + 1] == "*"}:
-        anchors = re.finditer(r"&([\w-]+)[ \t]+([^\r\n]+)", text)
+    if aliases := {name for start, end in found for name in re.findall(r"\*([\w-]+)", text[start:end])}:
+        anchors = re.finditer(r"&([\w-]+)\s+([^\r\n]+)", text)
         found += [anchor.span(2) for anchor in anchors if anchor[1] in aliases]
     merged: list[Span] = []
     for start, end in sorted(span for span in found if span[0] < span[1]):
@@ -111,7 +156,10 @@ def mask(text: str) -> str:
 def mask_command(argv: list[str] | tuple[str, ...]) -> str:
     import shlex
 
-    return mask(shlex.join(argv))
+    pairs = zip(("", *argv), argv, strict=False)
+    return mask(
+        " ".join(HIDDEN if _is_secret_option(before) else shlex.quote(mask(each)) for before, each in pairs)
+    )
 
 
 class Source:
@@ -145,6 +193,8 @@ class Numbering:
 
     def __init__(self) -> None:
         self._numbers: dict[str, int] = {}
+        # By identity: an alias carries the very same string to a key that says nothing.
+        self._hidden: dict[int, str] = {}
 
     def _stand_in(self, secret: str) -> str:
         return f"<secret {self._numbers.setdefault(secret, len(self._numbers) + 1)}>"
@@ -157,15 +207,15 @@ class Numbering:
 
     def value(self, value: Any, key: str = "", secret: bool = False) -> Any:
         """A parsed value, as found under `key`, with its secrets replaced."""
-        named = bool(re.search(rf"{_NAME}$", key))
+        named = _names_a_secret(key)
         if isinstance(value, dict):
-            pair = str(value.get("name", ""))
+            pair = str(value.get("name", value.get("key", "")))
             return {
                 self.text(name): self.value(item, pair if name == "value" else name, secret or named)
                 for name, item in value.items()
             }
         if isinstance(value, list):
-            options = ["", *(item if isinstance(item, str) and item[:1] == "-" else "" for item in value)]
+            options = ["", *(item if _is_secret_option(item) else "" for item in value)]
             return [
                 self.value(item, option, secret or named)
                 for item, option in zip(value, options, strict=False)
@@ -178,7 +228,9 @@ class Numbering:
                 if (secret or named) and not re.search(_COUNT, key)
                 else value
             )
-        return self._stand_in(value) if secret or named else self.text(value)
+        if (secret or named) and len(value) > 1:
+            self._hidden[id(value)] = value
+        return self._stand_in(value) if secret or named or id(value) in self._hidden else self.text(value)
 
 
 def printable(text: str) -> str:
