@@ -3,7 +3,7 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import IN_BOX, MANIFEST, PATCH, WEB, cli, cli_json, contents, use_host, write
+from conftest import IN_BOX, MANIFEST, PATCH, WEB, cli, cli_json, contents, posix_only, use_host, write
 
 from snapstore import Refused, Snapstore
 
@@ -79,6 +79,38 @@ def test_what_was_deleted_comes_back(make_home, snapstore, gone):
     assert snapstore.rollback().ok and contents(home) == saved
 
 
+def test_a_deleted_home_gets_every_profile_back_from_its_own_good_snapshot(make_home, snapstore):
+    home = make_home(files=LAB)
+    first = snapstore.snapshot()
+    write(home / LAB_PATCH, "[")
+    write(home / "profiles/never/package.json", "{")
+    second = snapstore.snapshot()
+    shutil.rmtree(home)
+    result = snapstore.rollback()
+    assert result.sources == {"web": second.id, "lab": first.id}
+    assert any(f"restore {second.id} --profile never" in note for note in result.notes)
+
+
+@posix_only
+def test_a_linked_home_whose_target_is_gone_has_a_way_back(home, snapstore, tmp_path):
+    home.symlink_to(target := home.rename(tmp_path / "dotfiles"))
+    snapstore.snapshot()
+    shutil.rmtree(target)
+    assert "create that folder" in cli("rollback", code=2).stderr
+    target.mkdir()
+    assert snapstore.rollback().ok and (target / PATCH).exists()
+
+
+def test_a_change_that_was_undone_does_not_come_back(home, snapstore):
+    history(home, snapstore, "a")
+    with snapstore.transaction("regretted", boot=False):
+        write(home / PATCH, "[] # b\n")
+    snapstore.undo()
+    write(home / PATCH, "[")
+    snapstore.rollback()
+    assert (home / PATCH).read_text() == "[] # a\n"
+
+
 def test_a_fault_outside_the_snapshots_remains_and_costs_nothing(home, snapstore):
     history(home, snapstore, "a", "b")
     write(home / ".env", "DSH_MODE=x\n")
@@ -90,10 +122,10 @@ def test_a_fault_outside_the_snapshots_remains_and_costs_nothing(home, snapstore
 
 
 def test_a_narrow_or_broken_snapshot_is_never_chosen(home, snapstore):
-    Snapstore(packages=False).snapshot()
+    narrow = Snapstore(packages=False).snapshot()
     write(home / PATCH, "[")
     snapstore.snapshot()
-    with pytest.raises(Refused, match="no good snapshot"):
+    with pytest.raises(Refused, match=f"no good snapshot.*restore {narrow.id} --profile web"):
         snapstore.rollback()
 
 

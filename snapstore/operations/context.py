@@ -112,8 +112,17 @@ class Context:
             with self.session():
                 pass
 
+    def refuse_dangling_home(self) -> None:
+        """The target may be on a disk that is not mounted, so it is not ours to create."""
+        if os.path.islink(self.home) and not os.path.exists(self.home):
+            raise SnapstoreError(
+                f"the home {self.home} is a link to {os.path.realpath(self.home)}, which is gone; "
+                "mount it, or create that folder and run `snapstore rollback`"
+            )
+
     def require_home(self) -> None:
         self.finish_interrupted()
+        self.refuse_dangling_home()
         if not os.path.isdir(self.home):
             advice = (
                 "`snapstore rollback` brings it back"

@@ -81,9 +81,10 @@ def undo(context: Context) -> Restored:
         roots = [root for root in map(str, record.get("roots", ())) if root == SHARED or is_safe_path(root)]
         step = step_to(session, [Pick(save, roots)])
         changes = compare(session, step.before, step.after, step.scope)
-        saved = take_step(
-            session, step, "undo", f"back to {save.id}, {save.label}", undoes=save.id, undo=None
-        )
+        # A rollback must not bring back a change that the user has undone.
+        made = list(map(str, record["made"])) if "made" in record else None
+        detail = f"back to {save.id}, {save.label}"
+        saved = take_step(session, step, "undo", detail, abandon=made, undoes=save.id, undo=None)
         credentials = os.path.join(context.home, layout.CREDENTIALS)
         if isinstance(mode := record.get("credentials_mode"), int) and os.path.isfile(credentials):
             os.chmod(credentials, mode & 0o777)

@@ -8,7 +8,7 @@ from snapstore.errors import Refused
 from snapstore.operations.compare import Comparison, compare
 from snapstore.operations.context import Context
 from snapstore.operations.rollback_search import Search, Situation
-from snapstore.operations.states import states_of
+from snapstore.operations.states import covers, profiles_of, states_of
 from snapstore.operations.steps import step_to, take_step
 
 _WITHOUT_A_SNAPSHOT = (
@@ -50,10 +50,26 @@ def _outside_faults(now: Situation, search: Search) -> Iterator[str]:
         yield f"a fault lies outside the snapshots, in {', '.join(paths)}; mend it there"
 
 
+def _beyond_reach(context: Context, now: Situation, profile: str | None) -> Iterator[str]:
+    """For each profile that needs a good snapshot and has none, the next best thing."""
+    for name in now.broken if now.states else now.gone:
+        if name in now.restorable or profile not in (None, name):
+            continue
+        held = [each for each in now.snapshots if name in profiles_of(each)]
+        narrow = [each for each in held if profiles_of(each)[name][1] and not covers(each, context.scope)]
+        if narrow:
+            yield f"`snapstore restore {narrow[0].id} --profile {name}` takes a partial snapshot that passed"
+        elif name not in now.states:
+            yield f"{name} has no good snapshot; `snapstore restore {held[0].id} --profile {name}` takes one"
+        elif now.candidates:
+            yield f"{name} has no good snapshot; try `snapstore fix` or `snapstore edit --profile {name}`"
+
+
 def rollback(
     context: Context, profile: str | None = None, dry_run: bool = False, boot: bool = True
 ) -> RolledBack:
     now = Situation(context, profile, boot)
+    now.notes += _beyond_reach(context, now, profile)
     if not now.candidates:
         raise Refused("; ".join(["there is no good snapshot to go back to", *now.notes, _WITHOUT_A_SNAPSHOT]))
     search = Search(context, now, profile)

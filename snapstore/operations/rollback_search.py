@@ -41,7 +41,12 @@ class Situation:
             self._start(context, [name for name in self.states if profile in (None, name)])
         errors = self.errors_within(self.report)
         self.broken = [name for name in self.states if any(error.affects(name) for error in errors)]
-        self.missing = [name for _, names in self.candidates[:1] for name in names if name not in self.states]
+        # The profiles that some snapshot is good for, and those of the newest such snapshot that are gone.
+        self.restorable = {name for _, names in self.candidates for name in names}
+        self.gone = [
+            name for each, _ in self.candidates[:1] for name in profiles_of(each) if name not in self.states
+        ]
+        self.missing = [name for name in self.gone if name in self.restorable]
 
     def errors_within(self, report: Report) -> list[Finding]:
         return [error for error in report.errors if lies_within(self.scope, error)]

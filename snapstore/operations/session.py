@@ -40,6 +40,7 @@ class Session:
 
     def scan(self, scope: Scope, keep: bool = False) -> bytes:
         """The home's tree. With `keep` it rests on verified objects only, and may go into a snapshot."""
+        self.context.refuse_dangling_home()
         if keep and self.store.scrub_if_doubtful():
             self.forget_scans()
         scanner = self.scanner()

@@ -83,8 +83,12 @@ class Trial:
             self.changes = compare(session, self.before.tree, after.tree, scope_of(after))
             if not self.changes.same:
                 self.before = session.by_id(self.before.id) or self.before
-                session.snapshots.mark(self.before, undo={"roots": self._roots(after.tree)})
-                session.states.set_abandoned([state for state, _ in profiles_of(after).values()], False)
+                old, new = (
+                    {state for state, _ in profiles_of(each).values()} for each in (self.before, after)
+                )
+                record = {"roots": self._roots(after.tree), "made": sorted(new - old)}
+                session.snapshots.mark(self.before, undo=record)
+                session.states.set_abandoned(new, False)
                 session.record("change", f"{self._label}; the state before is {self.before.id}")
 
     def take_back(self) -> None:
