@@ -45,7 +45,9 @@ def serving(tmp_path):
             family = psutil.Process(child.pid).children(recursive=True) if child.poll() is None else []
             for process in family:
                 with suppress(psutil.NoSuchProcess):
-                    process.terminate()
+                    # On Windows a venv's python.exe runs the real one, and so snapstore, as its child.
+                    if process.cmdline()[1:] != command[1:]:
+                        process.terminate()
             try:
                 child.wait(60)
             finally:
@@ -167,7 +169,7 @@ def test_start_needs_a_host(home):
     assert "--dsh" in cli("start", code=2).stderr
 
 
-def test_a_headless_task_runs_and_counts_as_a_start(host, make_home, monkeypatch):
+def test_a_headless_task_runs_and_counts_as_a_start(host, make_home, monkeypatch, tmp_path):
     def no_tools():
         yield from ()
 
@@ -175,7 +177,8 @@ def test_a_headless_task_runs_and_counts_as_a_start(host, make_home, monkeypatch
     monkeypatch.setenv("DEEPSEEK_API_KEY", "sk-example")
     with ScriptedModel(no_tools()) as model:
         monkeypatch.setenv("DEEPSEEK_BASE_URL", model.url)
-        assert "Done." in cli("start", "headless", "say hello").stdout
+        # The Windows build cannot load its native modules from a current folder on another drive than C.
+        assert "Done." in cli("start", "headless", "say hello", cwd=tmp_path).stdout
     assert "booted" in cli("--format", "json", "list").stdout
 
 

@@ -27,6 +27,7 @@ if sys.platform != "win32":
 
 from snapstore.worktree import windows
 
+pytest_plugins = ["guard_scene"]
 NOTES = WEB + "node_modules/notes/"
 INDEX = NOTES + "index.js"
 # The last line of the launcher that npm writes.
@@ -225,6 +226,20 @@ def test_the_facts_of_the_windows_build_are_read(make_home, new_host, snapstore)
     assert snapstore.host.version == "0.2.1-rc.2" and snapstore.host.location.endswith("win-x64.exe")
     (error,) = snapstore.check().errors
     assert "dsh-none" in error.message
+
+
+def test_the_guard_stands_in_a_turn_of_the_windows_build(scene, new_host, hosts_that_run):
+    def script():
+        yield "write", {"file_path": str(scene.work / "笔记.txt"), "content": "你好"}
+        manifest = str(scene.home / "profiles/headless/package.json").upper()
+        assert "protected zone" in (yield "write", {"file_path": manifest, "content": "{"})
+        removal = {"command": "Remove-Item -Recurse -Force build", "description": "Tidy up"}
+        assert "safe_delete" in (yield "pwsh", removal)
+        assert "trash" in (yield "safe_delete", {"path": "build"})
+
+    scene.run("guard", "install", "--no-boot")
+    scene.turn(new_host, script())
+    assert (scene.work / "笔记.txt").read_text("utf-8") == "你好" and not (scene.work / "build").exists()
 
 
 MOUNT_POINT, SET_REPARSE_POINT = 0xA0000003, 0x000900A4
