@@ -94,3 +94,23 @@ def test_another_plugin_with_the_same_id_is_not_repaired(home, snapstore):
     write(home / PATCH, "- insert:\n    - id: notes\n      name: ./mine.mjs\n")
     result = fix(snapstore)
     assert not result.repaired and not result.report.ok
+
+
+def test_of_several_repeated_inserts_the_last_still_wins(home, snapstore):
+    write(
+        home / PATCH, "- insert:\n" + "".join(f"  - {{id: a, name: notes, config: {n}}}\n" for n in range(8))
+    )
+    assert fix(snapstore).report.ok
+    assert (home / PATCH).read_text() == "- insert:\n  " + "".join(
+        f"- {{id: a, name: notes, config: {n}}}\n" for n in range(8)
+    )
+
+
+@pytest.mark.parametrize("profile", [None, "web"])
+def test_an_insert_that_another_profile_needs_stays(home, snapstore, profile):
+    row = "- insert:\n    - {id: a, name: notes, disabled: true}\n"
+    write(home / PATCH, row)
+    write(home / "cordis.patch.yml", row)
+    assert fix(snapstore, profile, dry_run=True).repaired
+    write(home / "profiles/lab/package.json", '{"dsh": {"profile": {"bundles": []}}}')
+    assert not fix(snapstore, profile).repaired

@@ -35,8 +35,13 @@ def as_override(row: Row) -> list[Edit]:
     if len(route) != 3 or not isinstance(at := route[0], int) or list(document.value[at]) != ["insert"]:
         return []
     rows = list(document.value[at]["insert"])
-    moved = rows.pop(int(route[2]))
-    if row.is_group or "insert" in moved:
+    # Each override lands right behind the insert, so the last repeat must move first to stay last.
+    twins = (
+        n for n, each in enumerate(rows) if isinstance(each, dict) and each.get("id") == row.values["id"]
+    )
+    route = (*route[:2], last := max(twins))
+    moved = rows.pop(last)
+    if row.is_group or "insert" in moved or moved.get("name") != row.name:
         return []
     meant = [*document.value[:at], *([{"insert": rows}] if rows else []), moved, *document.value[at + 1 :]]
     for edits in _attempts(document, route[:1], route, not rows):

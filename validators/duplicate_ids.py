@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from snapstore.check.api import HOST, USER, Home, Problem, Problems, Profile, Row, error, warning
-from snapstore.composition import effects
+from snapstore.composition import effects, layout
 from snapstore.composition.rows import flatten, identity, make_rows
+from snapstore.composition.scope import profile_names
 
 from ._insert_to_override import as_override
 
@@ -15,6 +16,8 @@ RULES = {
     "`- id: ...` without `insert:`; `fix` does that where both rows name the same plugin.",
     "bundle": "A bundle is listed twice, so each of its rows is inserted twice. Remove one entry.",
 }
+# Each one parses the layer again. `fix` reaches the others in its later rounds.
+_MOST_REWRITES = 5
 
 
 def _clashes(rows: Iterable[Row]) -> Iterator[tuple[Row, Row]]:
@@ -46,9 +49,18 @@ def _within_a_file(first: Row, second: Row, effect: str) -> Problem:
     return error("row", second.where("id"), message, effect, "give this row another id")
 
 
+def _others_need(profile: Profile, first: Row, second: Row) -> bool:
+    """Whether the second insert is in the home layer, and may be the only one that another profile has."""
+    earlier, later, reader = first.place.document, second.place.document, profile.reader
+    if later.shown != layout.LAYER or earlier is later:
+        return False
+    return not {*earlier.profiles, profile.name} >= set(profile_names(reader.files, reader.root))
+
+
 def check_profile(profile: Profile) -> Problems:
     last_wins = profile.reader.behaviour.last_duplicate_wins
     order = {layer: at for at, layer in enumerate(profile.layers)}
+    rewrites = 0
     for lost, kept in _clashes(profile.all_rows):
         first, second = sorted((lost, kept), key=lambda row: order[row.place.document])
         if second.place.document.owner == HOST:
@@ -57,8 +69,13 @@ def check_profile(profile: Profile) -> Problems:
             continue
         effect = _effect(profile, lost, kept)
         same = first.name == second.name and first.parent is second.parent and first is lost
-        edits = as_override(second) if same and second.place.document.owner == USER else []
-        if edits:
+        needed = _others_need(profile, first, second)
+        repairable = same and second.place.document.owner == USER and not needed
+        rewrites += repairable
+        edits = as_override(second) if repairable and rewrites <= _MOST_REWRITES else []
+        if needed:
+            hint = "other profiles get this row from here: remove the first insert, or give one another id"
+        elif edits or (repairable and rewrites > _MOST_REWRITES):
             hint = "run `snapstore fix`, which turns this insert into an override"
         elif second.place.document.owner == USER:
             hint = "give this row another id, or drop `insert:` to override the first row"
