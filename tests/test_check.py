@@ -206,3 +206,10 @@ def test_a_cached_check_imports_no_heavy_library(home):
         {"ruamel.yaml", "jsonschema", "sqlite3", "tree_sitter"} & set(json.loads(run.stdout)) for run in runs
     ]
     assert "ruamel.yaml" in heavy[0] and not heavy[1]
+
+
+def test_a_flood_of_one_fault_is_cut_short_and_hides_no_other(home, snapstore):
+    write(home / PATCH, "- 1\n" * 150 + "- id: notes\n  config: {title: 浣犲ソ涓栫晫}\n")
+    report = snapstore.check()
+    assert [each.rule for each in report.errors] == ["schema/shape"] * 100 + ["mojibake/misread"]
+    assert f"{PATCH}: schema/shape beyond the first 100" in report.unchecked

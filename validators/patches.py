@@ -37,10 +37,10 @@ _SKIPPED = "DSH starts, and skips this patch"
 _MOST_SUGGESTIONS = 20
 
 
-def _unknown_target(patch: Patch, profile: Profile, suggest: bool) -> Problem:
+def _unknown_target(patch: Patch, ids: set[str], suggest: bool) -> Problem:
     from difflib import get_close_matches
 
-    id, ids = as_key(patch.values["id"]), [row.id for row in profile.all_rows if row.id]
+    id = as_key(patch.values["id"])
     if id in ids:
         hint = (
             "that row comes later, or inside a replaced config; a patch reaches only rows inserted before it"
@@ -139,6 +139,7 @@ def check_home(home: Home) -> Problems:
     doubtful = {patch.place for each in home.profiles if not each.complete for patch in each.patches}
     count = 0
     for profile in home.profiles:
+        ids = {row.id for row in profile.all_rows if row.id}
         for patch in profile.patches:
             if (
                 patch.skipped != "unknown-target"
@@ -148,6 +149,6 @@ def check_home(home: Home) -> Problems:
                 continue
             applied.add(patch.place)
             if patch.place not in doubtful:
-                yield _unknown_target(patch, profile, (count := count + 1) <= _MOST_SUGGESTIONS)
+                yield _unknown_target(patch, ids, (count := count + 1) <= _MOST_SUGGESTIONS)
             elif profile.is_plugin or any(bundle.state == "unknown" for bundle in profile.bundles):
                 yield Unchecked(f"{patch.place.document.shown}: whether the rows that it overrides exist")

@@ -16,6 +16,8 @@ from snapstore.report.masking import mask
 
 # Enough for a value at the nesting limit, in the schema library too.
 _FRAMES = 5000
+# For one rule in one file. Each finding costs a search for secrets, and nobody reads more.
+_MOST_ALIKE = 100
 
 
 class Found(NamedTuple):
@@ -51,6 +53,7 @@ class Run:
         self._validators = [each for each in all_validators() if selection.runs(each.name)]
         self._unchecked: list[str] = []
         self._by_place: dict[object, Found] = {}
+        self._alike: dict[object, int] = {}
         self.clean = set(clean)
         for document in home.documents:
             self._check_document(document)
@@ -99,11 +102,18 @@ class Run:
 
     def _add(self, problems: Iterable[Problem], profiles: Iterable[str]) -> None:
         for problem in problems:
+            kind = problem.rule, problem.severity, problem.document, *profiles
+            if problem.document and self._alike.get(kind, 0) == _MOST_ALIKE:
+                self._unchecked.append(
+                    f"{problem.document.shown}: {problem.rule} beyond the first {_MOST_ALIKE}"
+                )
+                continue
             finding = to_finding(problem, profiles)
             if not self._selection.reports(finding.rule, finding.path, finding.line):
                 continue
             if problem.document and is_silenced(problem.document, finding.line or 1, finding.rule):
                 continue
+            self._alike[kind] = self._alike.get(kind, 0) + 1
             key = finding.rule, finding.path, finding.line, finding.column, finding.message
             if twin := self._by_place.get(key):
                 finding = finding._replace(
