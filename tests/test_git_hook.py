@@ -113,3 +113,16 @@ def test_annotations_name_the_file_and_escape_users_text(repository):
     sarif = json.loads(cli("check", "a,b", "--format", "sarif", cwd=repository, code=1).stdout)
     (result,) = sarif["runs"][0]["results"]
     assert result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == f"a%2Cb/{PATCH}"
+
+
+def test_the_index_is_judged_as_a_commit_would_take_it(repository):
+    build_home(repository)
+    git(repository, "add", "-A")
+    write(repository / "cordis.patch.yml", "[]\n")
+    git(repository, "add", "--intent-to-add", "cordis.patch.yml")
+    cli("check", "--staged", cwd=repository)
+    write(repository / PATCH, "[")
+    git(repository, "add", PATCH)
+    git(repository, "update-index", "--assume-unchanged", PATCH)
+    write(repository / PATCH, "[]\n")
+    assert PATCH in cli("check", "--staged", cwd=repository, code=1).stdout

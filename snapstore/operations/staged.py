@@ -20,7 +20,7 @@ _SYMLINK, _SUBMODULE = "120000", "160000"
 
 def _read_index(top: str) -> tuple[list[str], dict[str, bytes | Probe]]:
     """The staged paths, and for each place where the disk differs from the index, what the index has."""
-    listing = git(top, "ls-files", "-ztsmo", "--exclude-standard", "-x", layout.PACKAGES)
+    listing = git(top, "ls-files", "-zvsmo", "--exclude-standard", "-x", layout.PACKAGES)
     staged, differing = [], {}
     replaced: dict[str, bytes | Probe] = {}
     for line in os.fsdecode(listing).split("\0")[:-1]:
@@ -30,8 +30,8 @@ def _read_index(top: str) -> tuple[list[str], dict[str, bytes | Probe]]:
         details, _, path = line[2:].partition("\t")
         mode, blob, stage = details.split()
         staged.append(place := os.path.normpath(os.path.join(top, path)))
-        # C: changed or deleted on disk. S: left out of a sparse checkout.
-        if line[0] in "CS" and stage == "0" and mode != _SUBMODULE:
+        # C: changed or deleted on disk. S: left out of a sparse checkout. Lower case: assumed unchanged.
+        if line[0] in "CScsh" and stage == "0" and mode != _SUBMODULE:
             differing[place] = mode, blob
     request = "".join(f"{blob}\n" for _, blob in differing.values()).encode()
     answers, at = git(top, "cat-file", "--batch", given=request) if differing else b"", 0
@@ -40,6 +40,12 @@ def _read_index(top: str) -> tuple[list[str], dict[str, bytes | Probe]]:
         at = start + int(answers[at:start].split()[2]) + 1
         data = answers[start : at - 1]
         replaced[place] = (LINK, 0, os.fsdecode(data)) if mode == _SYMLINK else data
+    # `git add -N` leaves an empty entry, which is no part of the commit.
+    if any(data == b"" for data in replaced.values()):
+        intended = git(top, "diff-files", "-z", "--name-only", "--diff-filter=A")
+        for path in os.fsdecode(intended).split("\0")[:-1]:
+            replaced[place := os.path.normpath(os.path.join(top, path))] = MISSING
+            staged = [each for each in staged if each != place]
     return staged, replaced
 
 
