@@ -150,3 +150,34 @@ def test_one_plugin_comes_back_with_its_rows_and_dependencies(make_home, snapsto
     assert (packages / "notes/index.js").read_text() == package_files("notes", {})["index.js"]
     snapstore.undo()
     assert contents(home) == before
+
+
+def test_one_plugin_keeps_its_place_in_the_layer(make_home, snapstore):
+    layer = "# header\n- id: notes\n  config: %s\n- id: tasks\n  config: %s\n"
+    home = make_home(package={"notes": {}, "tasks": {}}, patch=layer % (1, 1))
+    snapstore.snapshot()
+    write(home / PATCH, layer % (2, 2))
+    snapstore.restore("latest", plugin="notes")
+    assert (home / PATCH).read_text() == layer % (1, 2)
+
+
+@pytest.mark.parametrize("present", ["", "{id: n, name: notes, config: 2}"])
+def test_one_plugin_comes_back_into_a_group(make_home, snapstore, present):
+    layer = "- insert:\n  - {id: g, name: 'cordis:group', group: true, config: [{id: t, name: tasks}, %s]}\n"
+    packages = {"notes": {"listed": False}, "tasks": {"listed": False}}
+    home = make_home(package=packages, patch=layer % "{id: n, name: notes, config: 1}")
+    saved = snapstore.snapshot()
+    write(home / PATCH, layer % present)
+    assert snapstore.restore("latest", plugin="notes").report.ok
+    assert not snapstore.restore("latest", plugin="notes").saved
+    assert not snapstore.restore(saved.id, preview=True).changes.meaning
+    write(home / PATCH, "[]\n")
+    assert "cannot go back alone" in cli("restore", "latest", "--plugin", "notes", code=1).stderr
+
+
+def test_one_plugin_does_not_take_a_row_from_another(make_home, snapstore):
+    layer = "- insert:\n  - {id: shared, name: %s}\n"
+    home = make_home(package={"notes": {}, "tasks": {}}, patch=layer % "notes")
+    snapstore.snapshot()
+    write(home / PATCH, layer % "tasks")
+    assert "now belongs to tasks" in cli("restore", "latest", "--plugin", "notes", code=1).stderr

@@ -3,14 +3,16 @@
 import json
 import os
 from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from snapstore.composition import layout
 from snapstore.composition.differences import is_readable
 from snapstore.composition.document import PACKAGE_MANIFEST, Document, parse
-from snapstore.composition.layer_text import layer_of, pieces
+from snapstore.composition.layer_text import Piece, layer_of, pieces
 from snapstore.composition.packages import split_specifier
-from snapstore.composition.parsed import as_key, mapping
+from snapstore.composition.parsed import as_flow, as_key, mapping
 from snapstore.composition.profile import Profile
 from snapstore.composition.rows import Row
 from snapstore.errors import Refused, SnapstoreError
@@ -34,6 +36,15 @@ def _rows(profile: Profile, plugin: str) -> list[Row]:
     ]
 
 
+def _refuse_taken_ids(now: Profile, plugin: str, rows: list[Row]) -> None:
+    names, own = {row.id: row.name for row in rows if row.id}, _rows(now, plugin)
+    for row in now.all_rows:
+        if row.id and row not in own and names.get(row.id, row.name) != row.name:
+            raise Refused(
+                f"the row id {row.id} now belongs to {as_key(row.name)}; give that row another id first"
+            )
+
+
 def _manifest(old: Profile, now: Profile, plugin: str) -> bytes | None:
     fields: dict[str, Any] = json.loads(json.dumps(now.fields))
     if plugin in old.dependencies:
@@ -51,16 +62,54 @@ def _manifest(old: Profile, now: Profile, plugin: str) -> bytes | None:
     return text.replace("\n", now.manifest.line_end).encode(errors="surrogateescape")
 
 
-def _layer(old: Document | None, now: Document | None, ids: set[str | None], rows: list[Row]) -> bytes | None:
+def _grouped(document: Document | None, rows: list[Row]) -> Iterator[tuple[Row, Any]]:
+    """The rows that this layer writes inside a group's config, each with its value there."""
+    for row in rows:
+        if document and row.place.document is document and "config" in row.place.route:
+            yield row, reduce(getitem, row.place.route, document.value)
+
+
+def _into_groups(
+    old: Document | None, now: Document | None, rows: list[Row], present: list[Row]
+) -> list[Piece]:
+    """Such a row comes back by a patch of its own, since its group also holds other plugins."""
+    written = {row.label: value for row, value in _grouped(now, present)}
+    groups = {row.id for row in present if row.id and row.inserted and row.values.get("group")}
+    patches = []
+    for row, value in _grouped(old, rows):
+        if row.parent in rows or (there := written.get(row.label)) == value:
+            continue
+        if (
+            not row.parent
+            or row.parent.id not in groups
+            or (there and not (row.id and there.keys() <= value.keys()))
+        ):
+            raise Refused(
+                f"the row {row.label} cannot go back alone into its group; "
+                f"restore {row.place.document.shown} whole"
+            )
+        patches.append(value if there else {"id": row.parent.id, "insert": [value]})
+    return [(patch, f"- {as_flow(patch)}\n") for patch in patches]
+
+
+def _layer(
+    old: Document | None, now: Document | None, ids: set[str | None], rows: list[Row], present: list[Row]
+) -> bytes | None:
     names = [row.name for row in rows if not row.id]
 
     def concerns(entry: dict[str, Any], is_row: bool) -> bool:
         return as_key(entry["id"]) in ids if entry.get("id") else is_row and entry.get("name") in names
 
-    back, gone = pieces(old, concerns), pieces(now, concerns)
+    back, gone = _into_groups(old, now, rows, present) + pieces(old, concerns), pieces(now, concerns)
     if [value for value, _ in back] == [value for value, _ in gone]:
         return None
-    return layer_of(pieces(now, lambda entry, is_row: not concerns(entry, is_row)) + back, now)
+    rest = pieces(now, lambda entry, is_row: not concerns(entry, is_row))
+    # They take the place of the present ones, since later entries may build on them, or else go last.
+    entries = zip(now.value if now and gone else (), rest, strict=False)
+    at = next((at for at, (entry, (kept, _)) in enumerate(entries) if entry != kept), len(rest))
+    if any("id" in patch and "insert" in patch for patch, _ in back):
+        at = len(rest)
+    return layer_of([*rest[:at], *back, *rest[at:]], now)
 
 
 def _needs(trees: Trees, package: Entry | None) -> Iterator[str]:
@@ -130,13 +179,14 @@ def step_for_plugin(
                 f"the profile {old.name} is gone or does not parse; restore it whole with --profile"
             )
         found, ids = True, {row.id for row in (*rows, *_rows(now, plugin))}
+        _refuse_taken_ids(now, plugin, rows)
         shared = [
             next((layer for layer in each.layers if layer.shown == layout.LAYER), None) for each in (old, now)
         ]
         contents = {
             f"{folder}/{layout.MANIFEST}": _manifest(old, now, plugin),
-            f"{folder}/{layout.LAYER}": _layer(old.layer, now.layer, ids, rows),
-            layout.LAYER: _layer(shared[0], shared[1], ids, rows),
+            f"{folder}/{layout.LAYER}": _layer(old.layer, now.layer, ids, rows, now.all_rows),
+            layout.LAYER: _layer(shared[0], shared[1], ids, rows, now.all_rows),
         }
         written = {path: data for path, data in contents.items() if data}
         code = [path for path in _local_code(old, plugin, rows) if trees.find(snapshot.tree, path)]
