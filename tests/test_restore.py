@@ -181,3 +181,30 @@ def test_one_plugin_does_not_take_a_row_from_another(make_home, snapstore):
     snapstore.snapshot()
     write(home / PATCH, layer % "tasks")
     assert "now belongs to tasks" in cli("restore", "latest", "--plugin", "notes", code=1).stderr
+
+
+@posix_only
+@pytest.mark.parametrize("kind", ["l", "f"])
+def test_a_stored_tree_cannot_plant_a_link_for_later_restores_to_write_through(
+    home, snapstore, tmp_path, kind
+):
+    write(outside := tmp_path / "outside", (home / PATCH).read_bytes())
+    saved = snapstore.snapshot()
+    with snapstore.session() as session:
+        tree = session.by_id(saved.id).tree
+        entry = session.trees.find(tree, PATCH)._replace(kind=kind, link=str(outside))
+        forged = session.snapshots.add(session.trees.replace(tree, PATCH, entry), "", "manual", {})
+        session.store.commit()
+    write(home / PATCH, "[]")
+    cli("restore", forged.id, "--confirm", code=2 if kind == "l" else 0)
+    assert not (home / PATCH).is_symlink()
+
+
+@posix_only
+def test_a_managed_link_comes_back_with_a_deleted_home(home, snapstore, tmp_path):
+    shutil.move(home / PATCH, tmp_path / "dotfiles")
+    (home / PATCH).symlink_to(tmp_path / "dotfiles")
+    snapstore.snapshot()
+    shutil.rmtree(home)
+    cli("rollback")
+    assert (home / PATCH).readlink() == tmp_path / "dotfiles"

@@ -11,6 +11,7 @@ from snapstore.composition.files import Files
 from snapstore.composition.scope import Scope, is_litter, named_code
 from snapstore.errors import SnapstoreError
 from snapstore.operations.context import Context
+from snapstore.operations.known_links import KnownLinks
 from snapstore.operations.states import States
 from snapstore.report.masking import mask
 from snapstore.store.database import Store, open_store
@@ -28,6 +29,7 @@ class Session:
         self.context, self.store = context, store
         self.trees, self.snapshots = store.trees, store.snapshots
         self.states = States(store.snapshots)
+        self.links = KnownLinks()
         self._known: bytes | None = None
 
     def present_scope(self) -> Scope:
@@ -46,6 +48,7 @@ class Session:
         scanner = self.scanner()
         tree = scanner.scan(self.context.home, scope)
         self._known = scanner.known
+        self.links.add(scanner.links)
         if keep:
             self.store.set("scan", self._known)
         return tree
@@ -65,7 +68,14 @@ class Session:
     def transaction(self) -> "Transaction":
         from snapstore.worktree.transaction import Transaction
 
-        return Transaction(self.context.home, self.store.folder, self.trees, is_litter, self.context.progress)
+        return Transaction(
+            self.context.home,
+            self.store.folder,
+            self.trees,
+            is_litter,
+            self.links.may_create,
+            self.context.progress,
+        )
 
     def conclude(self, note: dict[str, Any]) -> None:
         """Book a step whose files are all in place. After a crash this may run twice."""

@@ -10,7 +10,7 @@ from snapstore.operations.snapshot import facts_about
 from snapstore.operations.states import SAVE, scope_of, states_of
 from snapstore.operations.tree_files import TreeFiles
 from snapstore.store.snapshots import Snapshot
-from snapstore.store.tree import Trees, is_folder
+from snapstore.store.tree import Entry, Trees, is_folder
 
 # As a root: everything that profiles share.
 SHARED = "."
@@ -85,13 +85,12 @@ def take_step(
     from snapstore.worktree.plan import COPY, decide_from_disk, make_plan
 
     context, trees, transaction = session.context, session.trees, session.transaction()
-    plan = make_plan(
-        trees,
-        step.before,
-        step.after,
-        step.scope,
-        decide_from_disk(context.home, step.scope, session.scanner()),
-    )
+    from_disk = decide_from_disk(context.home, step.scope, session.scanner())
+
+    def decide(path: str, old: Entry | None, new: Entry) -> str:
+        return from_disk(path, old, new) if session.links.may_create(path, new.link) else COPY
+
+    plan = make_plan(trees, step.before, step.after, step.scope, decide)
     transaction.verify(plan)
     facts = facts_about(session, step.before, step.scope, context.check_home())
     if "undoes" in note:

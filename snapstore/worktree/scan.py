@@ -52,6 +52,8 @@ class Scanner:
         self._known = {known[at : at + 16]: known[at + 16 : at + 48] for at in range(0, len(known), 48)}
         self._confirmed: dict[bytes, bytes] = {}
         self._files_read = 0
+        # Each link met outside the folders that are held whole, with its target.
+        self.links: list[tuple[str, str]] = []
 
     @property
     def known(self) -> bytes:
@@ -150,6 +152,8 @@ class Scanner:
 
     def _link(self, disk: str, path: str, whole: bool, depth: int) -> Entry:
         target = os.readlink(disk)
+        if not whole:
+            self.links.append((path, target))
         if not whole and os.path.isfile(disk) and self._scope.follows(path, False):
             return self._file(os.path.realpath(disk), path)._replace(link=target)
         if not whole and os.path.isdir(disk) and self._scope.follows(path, True):

@@ -10,7 +10,7 @@ from blake3 import blake3
 
 from snapstore.errors import Damaged, SnapstoreError
 from snapstore.folders import write_private
-from snapstore.store.tree import Trees
+from snapstore.store.tree import LINK, Trees
 from snapstore.worktree import INTENT, RETREAT, system, unfinished
 from snapstore.worktree.converge import Convergence
 from snapstore.worktree.plan import COPY, Plan, make_plan
@@ -54,10 +54,16 @@ class Transaction:
     """The intent file in `log_folder` exists from before the first write until `close`."""
 
     def __init__(
-        self, root: str, log_folder: str, trees: Trees, is_litter: Callable[[str], bool], progress: Progress
+        self,
+        root: str,
+        log_folder: str,
+        trees: Trees,
+        is_litter: Callable[[str], bool],
+        may_link: Callable[[str, str], bool],
+        progress: Progress,
     ) -> None:
         self._root, self._log_folder, self._trees = root, log_folder, trees
-        self._is_litter, self._progress = is_litter, progress
+        self._is_litter, self._may_link, self._progress = is_litter, may_link, progress
         self._intent, self._retreat = os.path.join(log_folder, INTENT), os.path.join(log_folder, RETREAT)
 
     def verify(self, plan: Plan) -> None:
@@ -107,6 +113,11 @@ class Transaction:
         return True
 
     def _converge(self, plan: Plan, token: bytes, strict: bool) -> list[str]:
+        for path, _, new in plan.changes:
+            if new and new.kind == LINK and not self._may_link(path, new.link):
+                raise SnapstoreError(
+                    f"{path} would become a link to {new.link}, which it has never been here"
+                )
         convergence = Convergence(self._root, self._trees, plan, token.hex(), strict, self._is_litter)
         if not strict:
             convergence.discard_drafts()
