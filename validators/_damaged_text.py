@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 from snapstore.check.api import CAUSE, USER, Document, Problem, Span, is_silenced
 from snapstore.check.findings import ERROR, WARNING
@@ -30,10 +31,12 @@ def by_severity(document: Document, rule: str, spans: Iterable[Span]) -> Iterato
     """Damage to an installed package's comments or description changes nothing that the host does."""
     values = [] if document.owner == USER else _values(document)
     groups: dict[str, list[Span]] = {ERROR: [], WARNING: []}
+    # One long line may hold many thousands of spans.
+    silenced = cache(lambda line: is_silenced(document, line, rule))
     for span in spans:
         at = bisect_right(values, (span.start, len(document.text)))
         matters = document.owner == USER or (at > 0 and span.start < values[at - 1][1])
-        if not is_silenced(document, document.position(span.start)[0], rule):
+        if not silenced(document.position(span.start)[0]):
             groups[ERROR if matters else WARNING].append(span)
     yield from ((severity, group) for severity, group in groups.items() if group)
 
