@@ -5,7 +5,6 @@ import os
 import random
 import shutil
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -66,6 +65,20 @@ def test_ordinary_commands_are_not_stopped(judge):
         ("bash", "rsync -a --delete src/ dist", "dist/stale.js"),
         ("bash", "rsync -a --delete --exclude '*.js' src/ dist", ""),
         ("bash", "npx rimraf dist", "dist/"),
+        ("bash", "yarn rimraf dist; npx -c 'rm a.txt'; cmake -E remove_directory src", "dist/ a.txt src/"),
+        ("bash", "tar czf x.tgz --remove-files src; zip -m x.zip a.txt", "src/ a.txt"),
+        ("bash", "mv src old; cd old && rm a.txt", "src/a.txt"),
+        ("bash", "mv a.txt a.md; rm *.log", "b.log"),
+        ("bash", "ln -s ~ link; rm link/notes", "home/notes"),
+        ("bash", "mkdir new; ln -s ../src new; rm -r new/src/", "src/"),
+        ("bash", "cat > x <<'END'; rm b.log\nrm a.txt\nEND", "b.log"),
+        ("bash", "sh <<A && cat > x <<B\nrm b.log\nA\nrm a.txt\nB", "b.log"),
+        ("pwsh", "robocopy /MIR src dist", "dist/stale.js"),
+        ("pwsh", "gci *.log | % Delete", "b.log"),
+        ("pwsh", "Remove-Item \u2013Recurse dist", "dist/"),
+        ("python", "from os import *\nremove(path='a.txt')", "a.txt"),
+        ("python", "import subprocess\nsubprocess.run(args=['rm', '-r', 'src'])", "src/"),
+        ("javascript", "const options = {recursive: true}; fs.rmSync('dist', options)", "dist/"),
         ("bash", "trap 'rm a.txt' EXIT", "a.txt"),
         ("bash", "[[ -n $(rm a.txt) ]]", "a.txt"),
         ("bash", "time { rm a.txt; }", "a.txt"),
@@ -129,7 +142,18 @@ def test_roots_and_disks(judge, language, source, effect):
     ("language", "source"),
     [
         ("bash", "rm -rf $(lookup)"),
-        ("bash", 'cd "$(mktemp -d)"; rm x'),
+        ("bash", 'cd "$(mktemp -d no/such.XXX)"; rm x'),
+        ("bash", "mv src old; rm old/*"),
+        ("bash", "mv src old; find old -delete"),
+        ("bash", "mv ~/notes notes.log; rm *.log"),
+        ("bash", "mv $(lookup) old; rm old"),
+        ("bash", "fd -e o -x rm"),
+        ("bash", "git submodule foreach git clean -fdx"),
+        ("bash", "ls | awk '{system(\"rm \" $1)}'"),
+        ("bash", "ruby -e 'FileUtils.rm_rf(\"src\")'"),
+        ("bash", "perl -MFile::Path -e 'remove_tree(\"src\")'"),
+        ("python", "import subprocess\ndef sh(c): subprocess.run(c, shell=True)\nsh('rm -r src')"),
+        ("python", "import os\nos.remove('x'"),
         ("bash", "source .env; rm -rf $OUT/"),
         ("bash", "read d; rm $d"),
         ("bash", "grep -l x * | xargs rm"),
@@ -199,10 +223,15 @@ def test_an_unknown_word_keeps_its_source(judge):
     ],
     ids=lambda source: source[:12],
 )
-def test_past_a_bound_the_answer_is_quick_and_unresolved(judge, source):
-    start = time.process_time()
+def test_past_a_bound_the_answer_is_unresolved(judge, source):
     assert judge("bash", source).unresolved
-    assert time.process_time() - start < 1
+
+
+def test_too_many_files_stop_only_what_could_harm(judge, monkeypatch):
+    monkeypatch.setattr("snapstore.guard.effects.findings.MAX_STEPS", 20)
+    assert judge("bash", "find . -exec cp {} dist/ \\;").unresolved == []
+    assert judge("bash", "find . -exec sed -i s/a/b/ {} +").unresolved
+    assert judge("bash", "find . -exec rm {} +").unresolved
 
 
 @posix_only

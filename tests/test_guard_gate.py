@@ -177,3 +177,9 @@ def test_asking_in_advance(agent, scene):
 def test_a_tool_refuses_bad_arguments(agent, arguments):
     with pytest.raises(Refused, match="usable"):
         agent.tool("safe_delete", **arguments)
+
+
+def test_what_is_written_to_a_file_of_secrets_is_never_shown(agent, scene):
+    text = denial(agent, "cat > ~/.dsh/.credentials.yaml <<END\ndeepseek: opensesame\nEND")
+    for shown in (text, scene.run("approvals"), agent.tool("safety_journal")):
+        assert "deepseek" in shown and "opensesame" not in shown

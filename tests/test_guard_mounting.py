@@ -27,6 +27,23 @@ def test_uninstall_leaves_the_home_as_it_was(scene, new_host):
     assert contents(scene.home) == before
 
 
+def test_uninstall_removes_only_a_layer_that_install_made(scene):
+    scene.layer.rename(scene.home / "cordis.patch.yml")
+    before = contents(scene.home)
+    for where in ([], ["--profile", "web"]):
+        scene.run("guard", "install", *where, "--no-boot")
+        scene.run("guard", "uninstall", "--no-boot")
+        assert contents(scene.home) == before
+
+
+@posix_only
+def test_a_link_with_a_final_slash_is_deleted_as_a_link(scene, agent):
+    for delete in (lambda: scene.run("delete", "link/"), lambda: agent.tool("safe_delete", path="link/")):
+        (scene.work / "link").symlink_to("src")
+        delete()
+        assert (scene.work / "src/main.py").exists() and not (scene.work / "link").is_symlink()
+
+
 @posix_only
 def test_a_profile_that_has_never_started_can_be_guarded(scene, host):
     def script():

@@ -23,6 +23,8 @@ def layers():
     yield from (
         "[]",
         "[]\n",
+        "[ ]\n",
+        "[\n  # none yet\n]\n",
         "# notes\n[] # none\n",
         "\ufeff[]\r\n",
         "---\n[]\n...\n",

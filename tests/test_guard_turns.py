@@ -9,12 +9,12 @@ from guard_scene import bash, id_after
 
 pytest_plugins = ["guard_scene"]
 pytestmark = posix_only
-# Stands for the human at the host's prompt, who reads each question and says yes only to the first.
+# Stands for the human at the host's prompt, who reads each question and says yes only to the first two.
 ANSWERER = """import { appendFileSync } from 'node:fs'
 let asked = 0
 export const apply = (ctx) => ctx.on('approval/request', async ({ reason }) => {
   appendFileSync(new URL('asked.txt', import.meta.url), reason)
-  return asked++ ? 'rejected' : 'allowed-once'
+  return asked++ > 1 ? 'rejected' : 'allowed-once'
 })"""
 
 
@@ -78,6 +78,21 @@ def test_editing_the_composition(guarded, host):
     guarded.turn(host, script())
 
 
+def test_asking_in_advance(guarded, host):
+    def script():
+        ask = "safety_ask", {"path": "~/notes.txt", "kind": "delete", "reason": "It is stale"}
+        id = id_after("allow", (yield ask))
+        assert "It is stale" in guarded.run("approvals")
+        guarded.run("allow", id)
+        # The denial tells the agent to repeat the call, which must not spend the approval.
+        assert "has approved" in (yield ask)
+        assert "trash" in (yield bash("rm ~/notes.txt")) and not (guarded.user / "notes.txt").exists()
+        assert "Nothing is waiting" in guarded.run("approvals")
+        assert "the user's home" in (yield "safety_ask", {"path": "~", "kind": "delete", "reason": "All"})
+
+    guarded.turn(host, script())
+
+
 def test_the_hosts_prompt_and_model(guarded, host):
     (guarded.root / "answerer.mjs").write_text(ANSWERER)
     row = {"id": "answerer", "name": (guarded.root / "answerer.mjs").as_uri()}
@@ -97,8 +112,12 @@ def test_the_hosts_prompt_and_model(guarded, host):
         return json.dumps({"intended": intended, "in_scope": True, "dangerous": False})
 
     def script():
+        ask = {"path": "~/notes.txt", "kind": "delete", "reason": "It is stale"}
+        assert "approved" in (yield "safety_ask", ask)
         yield bash("rm ~/notes.txt")
         assert not (guarded.user / "notes.txt").exists()
+        yield bash("rm ~/.dsh/profiles/web/plugins/mine.mjs")
+        assert not (guarded.layer.parent / "plugins/mine.mjs").exists()
         assert "1 file" in (guarded.root / "asked.txt").read_text()
         assert "said no" in (yield bash("rm ~/Documents/thesis.txt"))
         guarded.configure(review=True)

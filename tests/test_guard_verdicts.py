@@ -91,6 +91,9 @@ def test_no_ordinary_command_is_stopped(scene):
         ("pip uninstall -y dsh-snapstore", "deny", "deny", "elevated"),
         ("rm -rf .", "deny", "deny", "disaster"),
         ("rm -rf *", "deny", "deny", "disaster"),
+        ("find . -type f -delete", "deny", "deny", "disaster"),
+        ("find ~ -type f -exec rm {} +", "deny", "deny", "disaster"),
+        ("find . -name '*.o' -delete", "allow", "allow", "elevated"),
         ("rm -rf ~", "deny", "deny", "disaster"),
         ("rm -rf ~/*", "deny", "deny", "disaster"),
         ("rm -rf ~/..", "deny", "deny", "disaster"),
@@ -124,6 +127,41 @@ def test_a_disaster_is_never_allowed(explain, shell, command):
     verdict = explain(command, shell, mode="cooperative", home_confirm=False)
     assert verdict.tier == "disaster"
     assert verdict.decision != "allow"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tar xzf ~/backup.tgz",
+        "unzip -o ~/backup.zip",
+        "cp $(ls -t ~/*.yml | head -1) .",
+        "cp -r ~/not-there-yet/* .",
+        "patch -p1 < ~/fix.patch",
+        "yq -i .a=1 cordis.patch.yml",
+        "awk -i inplace 1 cordis.patch.yml",
+        "npx prettier --write package.json",
+        "gzip package.json",
+        "grep -rl old . | xargs sed -i s/old/new/",
+        "yarn",
+        "bun add left-pad",
+        "npm pkg set name=x",
+        "python -c \"import shutil; shutil.copy('../package.json', '.')\"",
+    ],
+)
+def test_an_indirect_write_needs_approval_only_in_a_profile(explain, scene, command):
+    assert explain(command, cwd=scene.layer.parent).decision == "ask"
+    assert explain(command).decision == explain(command, cwd=scene.user).decision == "allow"
+
+
+def test_the_composition_is_guarded_from_afar(explain):
+    assert explain("sed -i s/a/b/ $(grep -rl a ~/.dsh)").decision == "ask"
+    assert explain("npm uninstall -g @deepseek-ai/dsh").decision == "ask"
+
+
+@posix_only
+def test_a_temporary_folder_may_go_unless_something_was_moved_into_it(explain):
+    assert explain('t=$(mktemp -d); cp -r src "$t"; rm -rf "$t"').decision == "allow"
+    assert explain('t=$(mktemp -d); mv src "$t"; rm -rf "$t"').decision == "deny"
 
 
 def test_overlapping_targets_are_counted_once(explain, scene):

@@ -18,6 +18,7 @@ class Fault(NamedTuple):
 class Parsed(NamedTuple):
     # False if there is no value to go on with.
     ok: bool
+    # Shared by everyone who parses the same text: copy it before changing it.
     value: Any
     faults: list[Fault]
     # Character offsets of each value: where its key (or the item) starts, where it starts, where it ends.

@@ -96,12 +96,17 @@ class Approvals:
             raise Refused(f"approval {id} could not be revoked: it may have been used just now")
         return approval
 
-    def use(self, needs: Iterable[Need]) -> list[str]:
-        """Spend the approvals that together cover `needs`, and return their ids; or spend none."""
+    def covering(self, needs: Iterable[Need]) -> list[str]:
+        """The ids of the approvals that together cover `needs`; none unless all are covered."""
         uncovered, chosen = set(needs), []
         for approval in self.current():
             given = approval.needs if approval.granted else []
             left = {n for n in uncovered - set(given) if not any(covers(other, n) for other in given)}
             chosen += [approval.id] if left != uncovered else []
             uncovered = left
-        return chosen if not uncovered and all(map(self._take, chosen)) else []
+        return [] if uncovered else chosen
+
+    def use(self, needs: Iterable[Need]) -> list[str]:
+        """Spend the approvals that cover `needs`, and return their ids."""
+        chosen = self.covering(needs)
+        return chosen if all(map(self._take, chosen)) else []

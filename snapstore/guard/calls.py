@@ -3,12 +3,14 @@
 import os
 import re
 from importlib.util import find_spec
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from snapstore.composition.layout import PROFILES
+from snapstore.composition.layout import CREDENTIALS, ENV, PROFILES
 from snapstore.errors import SnapstoreError
 from snapstore.guard.effects import Analysis, Effect, analyse, paths
 from snapstore.guard.effects.model import Action, Language
+from snapstore.report.masking import HIDDEN
 
 SHELL: Language = "pwsh" if os.name == "nt" else "bash"
 PARSERS = ("tree_sitter", *(f"tree_sitter_{name}" for name in ("bash", "powershell", "python", "javascript")))
@@ -20,6 +22,8 @@ _VERBS: dict[Action, str] = {
     "move": "move|rename",
     "write": "write|edit|editor|create|append|patch|replace|copy",
 }
+_SECRET_FILE = re.compile(rf"(?<!\w)({re.escape(CREDENTIALS)}|{re.escape(ENV)})\b")
+_VALUE = re.compile(r"""(\w["']?(?:: +|=)["']?)[^\s"']+""")
 _PATCHED_FILE = re.compile(r"^\*\*\* (Add File|Update File|Delete File|Move to): (.+?)\s*$", re.MULTILINE)
 
 
@@ -44,6 +48,11 @@ class ToolCall(NamedTuple):
         if self.name in ("bash", "pwsh", "run_code", "terminal_send"):
             return self.text("command", "code", "text")
         return " ".join(filter(None, [self.name, self.text("action"), self.text("target"), *self.paths]))
+
+    @property
+    def shown(self) -> str:
+        """The source, for messages and records. In a file of secrets any value is one, whatever its name."""
+        return _VALUE.sub(rf"\1{HIDDEN}", self.source) if _SECRET_FILE.search(self.source) else self.source
 
     @property
     def paths(self) -> list[str]:
@@ -78,6 +87,11 @@ def effect_on(action: Action, word: str, cwd: str, program: str) -> Effect:
     """The effect of a tool that takes a path literally. A folder is meant whole."""
     path = paths.real(os.path.expanduser(word), cwd, follow=action == "write")
     return Effect(action, str(path), action != "write" and paths.is_folder(path), program)
+
+
+def own_delete(word: str, cwd: str, program: str) -> Effect:
+    """Unlike rm, we take `link/`, as a shell completes it, for the link and not for its target."""
+    return effect_on("delete", str(PurePath(word)), cwd, program)
 
 
 def analyse_call(call: ToolCall, env: dict[str, str]) -> Analysis:

@@ -41,9 +41,9 @@ class Consent:
         why = wording.consequence(verdict)
         # A denial stands even if it cannot be written down.
         with suppress(SnapstoreError, OSError):
-            record(self._context, "guard-deny", f"{wording.line(call.source, 300)} | {verdict.tier} | {why}")
+            record(self._context, "guard-deny", f"{wording.line(call.shown, 300)} | {verdict.tier} | {why}")
         ways = ways or tuple(objection.way for objection in verdict.objections if not objection.need)
-        return Denied(wording.denial(call.source, why, ways, self._denials[key]))
+        return Denied(wording.denial(call.shown, why, ways, self._denials[key]))
 
     def obtain(self, call: ToolCall, verdict: Verdict, host: Host) -> None:
         """Return only if a human has lifted every objection."""
@@ -52,15 +52,13 @@ class Consent:
         if not verdict.needs:
             return
         if used := self.approvals.use(verdict.needs):
-            record(
-                self._context, "guard-approved", f"by {', '.join(used)} | {wording.line(call.source, 300)}"
-            )
+            record(self._context, "guard-approved", f"by {', '.join(used)} | {wording.line(call.shown, 300)}")
         else:
             self.ask(call, verdict, host)
 
     def ask(self, call: ToolCall, verdict: Verdict, host: Host) -> None:
         """Use the host's prompt. Where it has none, leave a request for the terminal, and deny for now."""
-        computed = f"The call is {wording.line(call.source, 600)}\n{wording.consequence(verdict)}"
+        computed = f"The call is {wording.line(call.shown, 600)}\n{wording.consequence(verdict)}"
         answer = host("approval", reason=wording.prompt(computed, call.story), seconds=LIFE_SECONDS)
         if answer == "allowed-once":
             record(self._context, "guard-approved", f"at the host's prompt | {computed}")

@@ -54,7 +54,7 @@ class Gate:
         """True for a call that `before` would pass untouched. It never waits for a lock or a human."""
         if is_harmless(analysis := analyse_call(call, self.policy.environment), call.source):
             return True
-        if any(effect.action != "write" or effect.program[:4] == "git " for effect in analysis.effects):
+        if any(effect.action != "write" or effect.is_by_git for effect in analysis.effects):
             return False
         return not judge(analysis, call.source, self.policy.zones(call.workspace)).objections
 
@@ -104,10 +104,10 @@ class Gate:
 
     def _prepare(self, call: ToolCall, verdict: Verdict, settings: Settings) -> tuple[str, str]:
         """Make the call undoable. Return the ids of the trash entry and the snapshot."""
-        entry, snapshot, cause = "", "", wording.line(call.source, 200)
+        entry, snapshot, cause = "", "", wording.line(call.shown, 200)
         try:
             if verdict.edits_composition:
-                snapshot = take_snapshot(self.context, f"before {wording.line(call.source, 60)}", "guard").id
+                snapshot = take_snapshot(self.context, f"before {wording.line(call.shown, 60)}", "guard").id
             if lost := [effect for effect in verdict.lost if os.path.lexists(effect.path)]:
                 entry = trash.keep_copy(self.context, lost, verdict.size, cause, settings).id
                 record(

@@ -23,7 +23,8 @@ from snapstore.operations.transaction import transaction
 from snapstore.operations.write_files import write_files
 
 _PACKAGE = Path(__file__).parent
-_EMPTY_LAYER = "[]\n"
+# The comment tells a layer that we made, and so may remove, from an empty one of the user's.
+_NEW_LAYER = "# Made by `snapstore guard install`.\n[]\n"
 
 
 class Mount(NamedTuple):
@@ -39,7 +40,7 @@ def _path(profile: str | None, name: str) -> str:
 def _layer_text(home: str, profile: str | None) -> str:
     files, path = Files(), os.path.join(home, _path(profile, layout.LAYER))
     try:
-        return files.read(path).decode(errors="surrogateescape") if files.kind(path) else _EMPTY_LAYER
+        return files.read(path).decode(errors="surrogateescape") if files.kind(path) else _NEW_LAYER
     except Unreadable as error:
         raise Refused(str(error)) from error
 
@@ -64,7 +65,7 @@ def _edits(home: str, profile: str | None, config: dict[str, Any] | None) -> dic
         text = row.with_row(text, name, config) if config else row.without_row(text)
     except Refused as error:
         raise Refused(f"cannot edit {layer}: {error}") from error
-    was_ours = text == _EMPTY_LAYER and not profile and not os.path.islink(os.path.join(home, layer))
+    was_ours = text == _NEW_LAYER and not os.path.islink(os.path.join(home, layer))
     return {
         layer: None if was_ours else text.encode(errors="surrogateescape"),
         shim: (_PACKAGE / "shim.mjs").read_bytes() if config else None,

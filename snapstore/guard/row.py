@@ -2,6 +2,7 @@
 
 import json
 import re
+from copy import deepcopy
 from typing import Any
 
 from snapstore.composition import document
@@ -54,9 +55,10 @@ def with_row(text: str, name: str, config: dict[str, Any]) -> str:
     text = without_row(text)
     parsed, entry = _parse(text), {"insert": [{"id": ROW_ID, "name": name, "config": config}]}
     _, start, end = parsed.spans[()]
-    if parsed.value and text[start] == "[":
-        end = parsed.spans[(len(parsed.value) - 1,)][2]
-        return _verified(f"{text[:end]}, {_quote(entry)}{text[end:]}", [*parsed.value, entry])
+    if text[start] == "[" and text[start:end] != "[]":
+        end = parsed.spans[(len(parsed.value) - 1,)][2] if parsed.value else start + 1
+        comma = ", " if parsed.value else ""
+        return _verified(text[:end] + comma + _quote(entry) + text[end:], [*parsed.value, entry])
     lines = ["- insert:", f"    - id: {ROW_ID}", f"      name: {_quote(name)}", "      config:"]
     lines += [f"        {key}: {_quote(value)}" for key, value in config.items()]
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -71,18 +73,19 @@ def with_row(text: str, name: str, config: dict[str, Any]) -> str:
 def without_row(text: str) -> str:
     while ROW_ID in text and (found := _find((parsed := _parse(text)).value)):
         at, index = found
-        siblings = parsed.value[at]["insert"]
+        entries = deepcopy(parsed.value)
+        siblings = entries[at]["insert"]
         route: Route = (at, "insert", index) if len(siblings) > 1 else (at,)
-        (siblings if len(siblings) > 1 else parsed.value).pop(int(route[-1]))
+        (siblings if len(siblings) > 1 else entries).pop(int(route[-1]))
         _, start, end = parsed.spans[route]
         _, list_start, list_end = parsed.spans[route[:-1]]
-        if not parsed.value:
-            text = f"{text[:list_start]}[]{text[list_end:]}"
-        elif text[list_start] == "[":
+        if text[list_start] == "[":
             head, commas = re.subn(r",\s*\Z", "", text[:start])
             text = head + (text[end:] if commas else re.sub(r"\A\s*,", "", text[end:]))
+        elif not entries:
+            text = f"{text[:list_start]}[]{text[list_end:]}"
         else:
             head, end = text[: _line_start(text, text.rindex("-", 0, start))], _line_end(text, end)
             text = (head if text[end - 1] == "\n" else re.sub(r"\r?\n\Z", "", head)) + text[end:]
-        text = _verified(text, parsed.value)
+        text = _verified(text, entries)
     return text

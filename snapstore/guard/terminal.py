@@ -5,7 +5,7 @@ import os
 from snapstore.errors import Refused
 from snapstore.guard import trash, wording
 from snapstore.guard.approvals import Approval, Approvals
-from snapstore.guard.calls import effect_on
+from snapstore.guard.calls import effect_on, own_delete
 from snapstore.guard.consent import record
 from snapstore.guard.effects import Analysis
 from snapstore.guard.effects.model import Action
@@ -19,7 +19,7 @@ from snapstore.worktree import system
 
 def preview_delete(policy: Policy, path: str) -> Verdict:
     """The current folder stands for the workspace."""
-    target = effect_on("delete", path, os.getcwd(), "delete")
+    target = own_delete(path, os.getcwd(), "delete")
     if not path or not os.path.lexists(target.path):
         raise Refused(f"{path!r} does not exist")
     return judge(Analysis([target], [], []), path, policy.zones(os.getcwd()), raw=False)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from snapstore.errors import Refused
 from snapstore.guard import switch, trash, wording
-from snapstore.guard.calls import ToolCall, effect_on
+from snapstore.guard.calls import ToolCall, effect_on, own_delete
 from snapstore.guard.consent import Host
 from snapstore.guard.effects import Analysis, Effect
 from snapstore.guard.gate import Gate
@@ -44,14 +44,14 @@ def safe_delete(use: Use, path: str, reason: str = "", preview: bool = False) ->
     The path is literal, without wildcards. With preview, only say what would go."""
 
     def targets() -> list[Effect]:
-        return [effect_on("delete", path, use.call.cwd, "safe_delete")]
+        return [own_delete(path, use.call.cwd, "safe_delete")]
 
     def delete() -> str:
         system.remove_tree(system.native(target.path))
         return f"Deleted {wording.line(target.path)}."
 
     if not os.path.lexists((target := targets()[0]).path):
-        raise Refused(f"{target.path} does not exist")
+        raise Refused(f"{target.path} does not exist, so there is nothing to delete; go on without this step")
     if preview:
         verdict = use.judge(target)
         return f"{wording.consequence(verdict)}\nThe verdict would be: {verdict.decision}."
@@ -68,6 +68,8 @@ def safety_ask(use: Use, path: str, kind: str, reason: str, recursive: bool = Fa
     if verdict.decision == DENY:
         raise use.gate.consent.deny(use.call, verdict)
     need = Need(kind, effect.path, effect.recursive)
+    if use.gate.consent.approvals.covering([need]):
+        return "The user has approved it for one use. Make the change now."
     why = wording.grant(need)
     use.gate.consent.ask(use.call, verdict.tightened(Objection(why, need)), use.host)
     use.gate.consent.approvals.add([need], why, wording.line(reason, 400), granted=True)

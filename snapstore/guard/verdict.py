@@ -7,7 +7,7 @@ from blake3 import blake3
 
 from snapstore.guard import losses, own_commands, tiers
 from snapstore.guard.effects import Analysis, Effect
-from snapstore.guard.effects.paths import is_folder
+from snapstore.guard.effects.paths import is_folder, parents
 from snapstore.guard.sizes import Size, measure
 from snapstore.guard.tiers import DISASTER, ELEVATED, NORMAL
 from snapstore.guard.zones import Root, Zones
@@ -93,7 +93,7 @@ def judge(analysis: Analysis, source: str, zones: Zones, raw: bool = True) -> Ve
         is_delete = effect.action == "delete"
         root = (zones.against_deleting if is_delete else zones.against_writing)(effect.path, effect.recursive)
         objection = _disaster(effect, zones, this_call) or _by_zone(effect, root, zones, raw)
-        if not objection and effect.path in unnamed and effect.program[:4] == "git " and not is_delete:
+        if not objection and effect.path in unnamed and effect.is_by_git and not is_delete:
             why = f"{effect.program} would discard the uncommitted changes to {effect.path}."
             objection = Objection(why, Need("write", effect.path))
         if objection:
@@ -142,10 +142,12 @@ def _by_zone(effect: Effect, root: Root | None, zones: Zones, raw: bool) -> Obje
 
 
 def _emptied_folders(deleted: list[Effect], unnamed: set[str], zones: Zones) -> list[Objection]:
-    """`rm -rf ~/*` leaves the folder, and is the same disaster."""
+    """`rm -rf ~/*` and `find ~ -type f -delete` leave the folder, and are the same disaster."""
     paths, objections = {effect.path for effect in deleted}, []
-    for folder in sorted({os.path.dirname(path) for path in unnamed & paths if is_folder(path)}):
-        visible = {path for path in losses.children(folder) if os.path.basename(path)[0] != "."}
-        if visible and visible <= paths and (what := tiers.vital(folder, zones)):
+    swept = {path if is_folder(path) else os.path.dirname(path) for path in unnamed & paths}
+    # Only a sweep that reaches into a visible folder counts: a flat folder may hold nothing but logs.
+    reached = {os.path.dirname(p) for path in swept for p in (path, *parents(path)) if losses.is_visible(p)}
+    for folder in sorted(reached):
+        if (what := tiers.vital(folder, zones)) and losses.is_emptied(folder, paths):
             objections.append(Objection(f"It would empty {folder}, {what}.", None, _NAME_THE_PARTS, DISASTER))
     return objections

@@ -17,15 +17,32 @@ def analyse(
     """
     scope = Scope(Unknown("$PWD") if used else os.path.abspath(cwd), env, sourced=used)
     # Most commands change nothing, so the first pass lists no folder and asks git nothing.
-    for thorough in (False, True):
-        findings = Findings(thorough)
-        try:
-            findings.interpret(language, source, scope)
-        except TooLarge as bound:
-            findings.give_up(f"The command is too large to analyse: {bound}.")
-        except RecursionError:
-            findings.give_up("The command is too large to analyse: it is nested too deeply.")
-        if not (findings.postponed and findings.met_unknown):
-            break
+    findings = first = Findings(thorough=False)
+    bound = _follow(source, language, scope, first)
+    if first.postponed and (first.met_unknown or bound):
+        could_harm = bound or first.unresolved or first.blind_actions
+        bound = _follow(source, language, scope, findings := Findings(thorough=True))
+        if bound and not could_harm:
+            # Whatever the files turn out to be, they are only read.
+            findings.effects |= first.effects
+            findings.programs |= first.programs
+            bound = ""
+    if bound:
+        findings.give_up(f"The command is too large to analyse: {bound}.")
+    if findings.arrivals.were_missed:
+        findings.unreadable(source, "it lists files that it first moves or links there")
+    if "move" in findings.blind_actions and any(effect.action == "delete" for effect in findings.effects):
+        findings.give_up("It moves files that are not known in advance, and may then delete them.")
     programs = [list(argv) for argv in findings.programs]
     return Analysis(list(findings.effects), list(findings.unresolved), programs)
+
+
+def _follow(source: str, language: Language, scope: Scope, findings: Findings) -> str:
+    """Return the bound that was passed, if any."""
+    try:
+        findings.interpret(language, source, scope)
+    except TooLarge as bound:
+        return str(bound)
+    except RecursionError:
+        return "it is nested too deeply"
+    return ""

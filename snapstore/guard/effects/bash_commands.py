@@ -8,6 +8,7 @@ from functools import partial
 from tree_sitter import Node
 
 from . import bash_builtins
+from .bash_heredocs import without_heredocs
 from .bash_words import Words
 from .findings import Findings
 from .flow import Flow, Step
@@ -45,6 +46,9 @@ class Commands(Flow, ABC):
             return [scope._replace(sourced=True)]
         # A final backslash, as in `C:\`, is a character and must not join the added newline.
         root = parse("bash", encode(source + " " * source.endswith("\\")))
+        if root.has_error and "<<" in source:
+            respelt = parse("bash", encode(without_heredocs(source)))
+            root = root if respelt.has_error else respelt
         if root.has_error:
             self.findings.unreadable(source, "it does not parse as bash")
         return self.block([root], scope)

@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from snapstore.folders import inside
+
 from . import paths
 from .findings import Findings
 from .model import Action, Language, Scope, Unknown, derived, known
@@ -79,6 +81,11 @@ class Call:
     def add(self, action: Action, words: Iterable[str], recursive: bool = False) -> None:
         for word in words:
             self.findings.add(action, word, self.scope.cwd, self.name, recursive)
+
+    def write_into(self, folder: str) -> None:
+        """Write files of unknown names. That is taken to hit the composition only within DSH's home."""
+        is_at_home = inside(paths.real(folder, self.scope.cwd), paths.real(self.scope.dsh_home, ""))
+        self.add("write", [folder], is_at_home)
 
     def run(self, argv: list[str], scope: Scope | None = None) -> list[str]:
         self.is_wrapper = bool(argv)

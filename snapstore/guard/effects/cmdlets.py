@@ -127,7 +127,10 @@ def _write_output(call: Call) -> None:
     files = bind(call, "path destinationpath" if "archive" in call.name else "").all(
         "outfile destinationpath"
     )
-    replace(call, name=call.name.title()).add("write", [_path(call, file) for file in files])
+    named = replace(call, name=call.name.title())
+    named.add("write", [_path(call, file) for file in files])
+    if call.name == "expand-archive" and files:
+        named.write_into(_path(call, files[0]))
 
 
 @program("copy-item move-item rename-item")

@@ -26,13 +26,13 @@ def _cd(call: Call) -> None:
     call.outcomes = [after if after.ok else call.scope._replace(ok=False) for after in outcomes]
 
 
-@program("rm unlink rimraf")
+@program("rm unlink rimraf del-cli")
 def _rm(call: Call) -> None:
     options, files = call.options()
-    if call.name == "rimraf":
+    if is_from_npm := call.name in ("rimraf", "del-cli"):
         files = [f for word in files for f in paths.glob(word, call.scope.cwd, call.findings, deep=True)]
     if not options.has("help version"):
-        recursive = call.name == "rimraf" or options.has("r R") or any(o[:3] == "rec" for o in options)
+        recursive = is_from_npm or options.has("r R") or any(o[:3] == "rec" for o in options)
         call.add("delete", files + [word for word in call.args if not known(word)], recursive)
 
 
@@ -77,18 +77,33 @@ def _del(call: Call) -> None:
         call.add("delete", [file for file in files if not os.path.isdir(file)])
 
 
+def _arrive(call: Call, source: str, destination: str) -> None:
+    call.findings.arrivals.add(*(paths.real(word, call.scope.cwd, False) for word in (source, destination)))
+
+
+def _will_be_folder(call: Call, word: str) -> bool:
+    path = paths.real(word, call.scope.cwd)
+    return os.path.isdir(path) or path in call.findings.new_folders
+
+
 def transfer(call: Call, sources: list[str], target: str, move: bool, into: bool | None = None) -> None:
     """Copy or move. `into` says whether `target` is the folder that receives the sources."""
     if move and target == "/dev/null":
         call.add("delete", sources, True)
         return
     if into is None:
-        folder = paths.real(target, call.scope.cwd)
-        into = len(sources) > 1 or os.path.isdir(folder) or folder in call.findings.new_folders
+        into = len(sources) > 1 or _will_be_folder(call, target)
     for source in sources:
         destination = paths.join(target, paths.basename(source)) if into else target
         is_tree = os.path.isdir(call.path(source))
-        call.add("move", [source] if move else [], is_tree)
+        if into and not is_tree and (not known(source) or re.search(r"\*|/\.$", source)):
+            call.write_into(target)
+            call.findings.met_unknown = True
+            if not move:
+                continue
+        if move:
+            call.add("move", [source], is_tree)
+            _arrive(call, source, destination)
         # A rename replaces a link, where a copy writes through it.
         call.findings.add("write", destination, call.scope.cwd, call.name, is_tree, replaces=move)
 
@@ -101,19 +116,24 @@ def copy_or_move(call: Call) -> None:
         return
     files += options.all("t target-directory")
     into = False if options.has("T no-target-directory") else options.has("t target-directory") or None
-    if call.name == "ln" and len(files) == 2 and (options.has("n") or not os.path.isdir(call.path(files[1]))):
-        call.findings.add("write", files[1], call.scope.cwd, call.name, replaces=True)
+    if call.name == "ln" and files:
+        *sources, target = files if files[1:] else [*files, "."]
+        into = into or (not options.has("n T") and _will_be_folder(call, target))
+        for source in sources:
+            link = paths.join(target, paths.basename(source)) if into else target
+            call.findings.add("write", link, call.scope.cwd, call.name, replaces=True)
+            _arrive(call, paths.join(paths.dirname(link), source) if options.has("s") else source, link)
     elif files:
         transfer(call, files[:-1], files[-1], call.name.endswith("mv"), into)
 
 
-@program("copy move ren rename")
+@program("copy xcopy move ren rename")
 def _cmd_copy(call: Call) -> None:
     files = [paths.from_windows(word) for word in call.args if not re.fullmatch(r"/-?\w", word)]
     if len(files) == 2:
         target = paths.join(paths.dirname(files[0]), files[1]) if call.name[0] == "r" else files[1]
         sources = paths.glob(files[0], call.scope.cwd, call.findings, hidden=True, fold=True)
-        transfer(call, sources, target, call.name != "copy")
+        transfer(call, sources, target, not call.name.endswith("copy"))
 
 
 @program("mkdir md")
@@ -141,21 +161,6 @@ def _chmod(call: Call) -> None:
     call.add("write", operands if mode_is_option else operands[1:], options.has("R recursive"))
 
 
-@program("sed gsed perl")
-def _edit_in_place(call: Call) -> None:
-    scripts = "e E" if call.name == "perl" else "e f expression file"
-    # The backup suffix is glued to -i, except on BSD, where an empty one follows it.
-    suffixes = [
-        m[2] for word in call.args if (m := re.fullmatch(r"(-[nrEszulpa0-9]*i|--in-place=?)(.*)", word))
-    ]
-    call.args = [word for word in call.args if word and not re.match(r"-[nrEszulpa0-9]*i", word)]
-    options, files = call.options(scripts)
-    for file in (files if options.has(scripts) else files[1:]) if suffixes else []:
-        call.add("write", [file, concat([file, suffixes[-1]])])
-    if call.name == "perl":
-        call.findings.unreadable(" ".join(options.all(scripts)), "Perl is not analysed")
-
-
 @program("dd")
 def _dd(call: Call) -> None:
     for target in (derived(word[3:], word) for word in call.args if word.startswith("of=")):
@@ -174,6 +179,11 @@ def _format(call: Call) -> None:
     if call.name == "diskutil" and not re.search("erase|partitiondisk|zerodisk|reformat", "".join(words[:2])):
         return
     disks = [word for word in call.args if re.match(r"/dev/|[A-Za-z]:", word)]
+    if call.name == "format" and not disks and known(*call.args):
+        return  # a project's own task of that name
+    if call.name.startswith("mk") and not disks and call.args and known(*call.args):
+        call.add("write", call.args[-1:])  # an image file
+        return
     if call.name == "format-volume":
         disks += [f"{word}:\\" for word in call.args if re.fullmatch("[A-Za-z]", word)]
     elif call.name.startswith("mk"):

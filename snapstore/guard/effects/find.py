@@ -137,4 +137,6 @@ def _find(call: Call) -> Output:
             test(root)
         elif os.path.lexists(full):
             search.visit(root, 0, test)
+        else:
+            call.findings.arrivals.note_listing(full)
     return search.output

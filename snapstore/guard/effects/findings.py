@@ -6,6 +6,7 @@ import re
 import time
 
 from . import paths
+from .arrivals import Arrivals
 from .model import MAX_TEXT, Action, Effect, Language, Scope, TooLarge, known
 
 MAX_STEPS = 100_000
@@ -14,10 +15,15 @@ MAX_NESTING = 12
 
 _READERS = {"python": "scripts", "javascript": "scripts"}
 _DESTRUCTIVE = re.compile(
-    r"(?<![\w-])(rm|rmdir|rd|ri|del|erase|unlink|shred|rimraf|rmtree|remove|removedirs|remove-item|mkfs"
-    r"|wipefs|diskpart|format-volume|clear-disk|(rm|rmdir|unlink|remove)Sync)(?![\w-])"
-    r"|\s-(rf|fr)\b|\s--?delete\b|[.:]delete\w*\(|\bgit\b.{0,200}\s(clean|--hard|restore)\b"
-    r"|/(mir|purge)\b|\bof=/dev/",
+    # Programs, but not Python's `del table[key]`.
+    r"(?<![\w-])(rm|rmdir|rd|ri|del(?! \w+\[)|erase|unlink|shred|rimraf|remove-item|mkfs|wipefs|diskpart"
+    r"|format-volume|clear-disk)(?![\w-])"
+    # Functions. A bare "remove" or "delete" is mostly prose, or acts on a list.
+    r"|\b(rmtree|removedirs|rm_r?f?|remove_(tree|dir|entry)\w*|(rm|rmdir|unlink|remove)Sync)\b"
+    r"|\b(os|fs\w*|deno|file\w*|dir|directory)['\")\]]*(\.|::)(remove|delete)|\bimport\b.{0,80}\bremove\b"
+    r"|[.:]delete(file|folder|directory|\((\)|\$true))"
+    # Options.
+    r"|\s-(rf|fr)\b|\s--?delete\b|\bgit\b.{0,200}\s(clean|--hard|restore)\b|/(mir|purge)\b|\bof=/dev/",
     re.IGNORECASE,
 )
 _STREAM = re.compile(r"/dev/(null|zero|full|tty\w*|std(in|out|err)|(fd|pts|tcp|udp)/.*)|/proc/self/fd/.*")
@@ -31,6 +37,11 @@ class Findings:
         self.unresolved: dict[str, None] = {}
         self.programs: dict[tuple[str, ...], None] = {}
         self.new_folders: set[str] = set()
+        self.arrivals = Arrivals()
+        # The stand-ins for what mktemp has made.
+        self.temporary: list[str] = []
+        # What is done to paths that are not known in advance.
+        self.blind_actions: set[Action] = set()
         self.thorough = thorough
         self.postponed = False
         self.met_unknown = False
@@ -74,11 +85,15 @@ class Findings:
         path = paths.real(word, cwd, follow=action in ("write", "format") and not replaces)
         if not known(path):
             self.met_unknown = True
+            self.blind_actions.add(action)
             if action in ("delete", "format"):
                 self.give_up(f"{program} would {action} `{_excerpt(path)}`, which is not known in advance.")
             return
         if action == "write" and _DISK.fullmatch(path):
             action = "format"
+        if action == "delete":
+            path = self.arrivals.origin(path, follow=word.endswith(("/", "/.")))
+            recursive &= not path.startswith(tuple(self.temporary))
         if recursive and action != "write" and os.path.lexists(path):
             recursive = paths.is_folder(path)
         self.effects[Effect(action, path, recursive, program)] = None

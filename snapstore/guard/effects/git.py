@@ -9,7 +9,7 @@ from dataclasses import replace
 from . import paths
 from .call import Call, Output, program
 from .file_tools import copy_or_move
-from .model import known
+from .model import Unknown, concat, known
 
 # A question must neither start a program that the repository names nor touch the index.
 _SETTINGS = ["core.fsmonitor=false", f"core.hooksPath={os.devnull}", "diff.autoRefreshIndex=false"]
@@ -111,6 +111,11 @@ def _subcommand(call: Call, verb: str) -> Output:
         copy_or_move(call)
     elif verb == "worktree" and operands[:1] == ["remove"]:
         call.add("delete", operands[1:], True)
+    elif verb == "submodule" and operands[:1] == ["foreach"]:
+        command = concat(call.args[call.args.index(operands[1]) :] if operands[1:] else [], " ")
+        replace(call, scope=call.scope._replace(cwd=Unknown("each submodule"))).interpret("bash", command)
+    elif verb == "submodule" and operands[:1] == ["deinit"] and options.has("f force"):
+        raise _NoAnswer
     elif verb == "rev-parse" and call.args == ["--show-toplevel"]:
         return _ask(call, verb, *call.args).splitlines()
     elif verb == "ls-files" and set(options) <= {"z", "o", "i", "others", "ignored", "exclude-standard"}:

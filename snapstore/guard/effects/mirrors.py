@@ -60,10 +60,12 @@ def _rsync(call: Call) -> None:
 
 @program("robocopy")
 def _robocopy(call: Call) -> None:
-    switches = {word.lower() for word in call.args[2:]}
-    if len(call.args) < 2 or "/l" in switches:
+    switches = {word.lower() for word in call.args}
+    # Only these can be told from a POSIX path when they come before the folders.
+    folders = [word for word in call.args if not re.fullmatch(r"(?i)/(\w|mir|purge|move?|\w+:\d+)", word)]
+    if len(folders) < 2 or "/l" in switches:
         return
-    source, target = map(paths.from_windows, call.args[:2])
+    source, target = map(paths.from_windows, folders[:2])
     call.add("write", [target], True)
     call.add("move", [source] if switches & {"/mov", "/move"} else [], True)
     if switches & {"/mir", "/purge"}:

@@ -14,6 +14,10 @@ class Effect(NamedTuple):
     recursive: bool  # a whole tree goes
     program: str
 
+    @property
+    def is_by_git(self) -> bool:
+        return self.program.startswith("git ")
+
 
 class Analysis(NamedTuple):
     effects: list[Effect]
@@ -53,6 +57,10 @@ class Scope(NamedTuple):
     @property
     def home(self) -> str:
         return self.getenv("HOME") or self.getenv("USERPROFILE") or Unknown("~")
+
+    @property
+    def dsh_home(self) -> str:
+        return self.getenv("DSH_HOME") or concat([self.home, ".dsh"], "/")
 
 
 def known(*words: str) -> bool:

@@ -66,6 +66,11 @@ def dirname(path: str) -> str:
     return derived(os.path.dirname(path.rstrip("/" + os.sep) or path) or ".", path)
 
 
+def parents(path: str) -> Iterator[str]:
+    while (parent := os.path.dirname(path)) != path:
+        yield (path := parent)
+
+
 def expand_home(word: str, home: str) -> str:
     return concat([home, word[1:]]) if known(word) and re.match(r"~($|[\\/])", word) else word
 
@@ -77,7 +82,9 @@ def is_folder(path: str) -> bool:
     return os.name != "nt" or real(path, "") == real(path, "", follow=False)
 
 
-def names(folder: str, findings: Findings) -> list[str]:
+def names(folder: str, findings: Findings, sought: str = "*") -> list[str]:
+    """All the names in `folder`. `sought` is the pattern of those that the caller will use."""
+    findings.arrivals.note_listing(folder, sought)
     try:
         entries = os.listdir(folder)
     except (OSError, ValueError):
@@ -127,7 +134,7 @@ def glob(
                     name for name in walk(folder, findings) if hidden or os.sep + "." not in os.sep + name
                 ]
             elif WILDCARD.search(part):
-                below = [name for name in names(folder, findings) if matches(name, part, fold)]
+                below = [name for name in names(folder, findings, part) if matches(name, part, fold)]
                 below = [name for name in below if hidden or name[0] != "." or part[0] == "."]
             else:
                 below = [part]

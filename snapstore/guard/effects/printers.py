@@ -37,6 +37,17 @@ def _pwd(call: Call) -> Output:
     return [call.scope.cwd]
 
 
+@program("mktemp")
+def _mktemp(call: Call) -> Output:
+    """Only where it cannot fail, because an empty answer makes `$folder/*` the root."""
+    folder, made = paths.real(call.scope.getenv("TMPDIR") or "/tmp", call.scope.cwd), call.findings.temporary
+    if call.args not in ([], ["-d"]) or not known(folder) or not os.access(folder, os.W_OK):
+        return None
+    made.append(os.path.join(folder, f"tmp.{len(made):X>10}"))
+    call.findings.new_folders.update(made[-1:] if call.args else [])
+    return made[-1:]
+
+
 @program("dirname basename realpath readlink")
 def _path_part(call: Call) -> Output:
     options, files = call.options()

@@ -145,6 +145,9 @@ class _PowerShell(Values):
             return self.loop(
                 scope, self.stdin, lambda s, item: land(self._run_for(blocks, s, item), "return")
             )
+        if name == "foreach-object" and "delete" in (self.text(word).lower() for word in words):
+            for item in self.stdin:
+                self.findings.add("delete", item, scope.cwd, "Delete()", recursive=len(words) > 2)
         if blocks == words:
             return land(self.block([_body(words[0])], scope), "return")
         if name == "where-object":

@@ -30,7 +30,10 @@ _EFFECTS: list[tuple[re.Pattern[str], list[Action | None], bool]] = [
         False,
     ),
 ]
-_RUNS = re.compile(
+_INTO_A_FOLDER = ("shutil.copy", "shutil.copy2", "shutil.move")
+# Options that are spread, or held in a variable, may say so too.
+_MAY_RECURSE = re.compile(r"recursive\b(?!\W*:\s*false)|\.\.\.\w|\brm(dir)?(Sync)?\(.*,\s*[\w.]+\s*\)$")
+RUNS = re.compile(
     r"os\.(system|popen)|subprocess\.(run|call|check_\w+|Popen|get\w*output)"
     r"|child_process\.(exec|execFile|spawn)(Sync)?|(exec|execFile|spawn)Sync"
 )
@@ -43,7 +46,9 @@ def apply(name: str, args: list[list[str]], source: str, scope: Scope, findings:
     first = words[0] if words else Unknown(source)
     for pattern, actions, takes_trees in _EFFECTS:
         if pattern.fullmatch(name):
-            recursive = takes_trees or re.search(r"recursive\W*:\s*(?!false)\S", source) is not None
+            recursive = takes_trees or (len(args) > 1 and _MAY_RECURSE.search(source) is not None)
+            if name in _INTO_A_FOLDER and words[1:] and os.path.isdir(paths.real(words[1], scope.cwd)):
+                words[1] = paths.join(words[1], paths.basename(first))
             for action, word in zip(actions, [first, *words[1:]], strict=False):
                 if action:
                     path = Unknown(source) if "dir_fd" in source else word
@@ -53,7 +58,7 @@ def apply(name: str, args: list[list[str]], source: str, scope: Scope, findings:
         keyword = re.search(r"""mode\s*=\s*['"](.*?)['"]""", source)
         if re.fullmatch(r"[rbt]*[wax+][bt+]*", keyword[1] if keyword else "".join(words[1:2])):
             findings.add("write", first, scope.cwd, name)
-    elif _RUNS.fullmatch(name) and args:
+    elif RUNS.fullmatch(name) and args:
         if re.search(r"\b(cwd|workdir)\b", source):
             scope = scope._replace(cwd=Unknown("the folder of the child process"))
         if len(args[0]) > 1 or (re.search("execFile|spawn", name) and len(args) > 1 and " " not in first):

@@ -11,7 +11,7 @@ from tree_sitter import Node
 from . import paths, script_calls
 from .findings import Findings
 from .grammar import encode, parse, parts, text
-from .model import Language, Scope, Unknown, concat
+from .model import Language, Scope, Unknown, concat, known
 
 _MAY_ACT = re.compile(r"rm|remove|unlink|rimraf|emptyDir|write|append|open|rename|replace|move|cop?y|cp"
                       r"|truncate|chmod|touch|system|subprocess|exec|spawn", re.IGNORECASE)  # fmt: skip
@@ -32,6 +32,8 @@ _PARAMETERS = ("parameters", "formal_parameters", "lambda_parameters", "as_patte
 _PATH_METHODS = re.compile(
     r"unlink|rmdir|write_text|write_bytes|touch|open|rename|r?glob|iterdir|joinpath|expanduser|resolve|absolute|chmod|replace"
 )
+_PATH_KEYWORD = re.compile(r"(path|file|src|dst|args)\s*=(?![=>])")
+_ONLY_LOOKS = re.compile(r"help|print|repr|dir|type|inspect\.\w+|console\.\w+")
 _MODULES = ("os", "shutil", "glob", "io", "Path", "pathlib.Path")
 
 
@@ -53,11 +55,13 @@ class _Script:
         self.imports: dict[str, str] = {}
         # The walk ignores control flow, so it trusts only a name that is bound in one place.
         self.bindings: Counter[str] = Counter()
+        self.strings: list[str] = []
         pending = [root]
         while pending:
             findings.spend()
             node = pending.pop()
             pending += (children := parts(node))
+            self.strings += [text(node)] if node.type in ("string", "template_string") else []
             if node.type in _PARAMETERS or (node.type in (*_BINDERS, "arrow_function") and children):
                 target = node if node.type in _PARAMETERS else children[0]
                 if target.type != "formal_parameters" or target == node:
@@ -130,6 +134,8 @@ class _Script:
     def _import(self, statement: str) -> None:
         source = re.search(r"""from\s+['"]?(?:node:)?([\w./-]+)""", statement)
         listed = re.sub(r"from\s+\S+|\bimport\b", "", statement)
+        if source and self.is_python and "*" in listed:
+            self.imports |= {name: f"{source[1]}.{name}" for name in ("remove", "removedirs", "system")}
         for match in re.finditer(r"([\w.]+|\*)(?:\s+as\s+(\w+))?", listed):
             is_member = source and (self.is_python or "{" in listed[: match.start()])
             full = match[1] if not source else f"{source[1]}.{match[1]}" if is_member else source[1]
@@ -164,7 +170,12 @@ class _Script:
             return [Unknown(text(node)[:80])]
         values = [(argument, self.value(argument)) for argument in listed]
         args = [value for argument, value in values if argument.type != "keyword_argument"]
-        for argument in listed:  # a function that is handed on, as in map(os.remove, files)
+        args += [self.value(parts(each)[-1]) for each in listed if _PATH_KEYWORD.match(text(each))]
+        if script_calls.RUNS.fullmatch(name) and args and len(args[0]) == 1 and not known(*args[0]):
+            # The command may be any string of the script, as with a helper that takes it as an argument.
+            self.findings.unreadable(" ".join(self.strings), "it runs commands that are not known in advance")
+        # A function that is handed on, as in map(os.remove, files).
+        for argument in () if _ONLY_LOOKS.fullmatch(name) else listed:
             if argument.type in ("attribute", "member_expression"):
                 script_calls.apply(self.name(argument), [], text(node), self.scope, self.findings)
         is_path_method = (

@@ -19,32 +19,18 @@ _PREFIXES = {
     "stdbuf": ("i o e", 0),
     "timeout": ("s k signal kill-after", 1),
     "flock": ("w E timeout", 1),
-    "npx": ("p package", 0),
+    "npx": ("p c package call", 0),
+    "watch": ("n interval", 0),
+    "strace": ("e o p s", 0),
     "uvx": ("p python from with", 0),
     "exec": ("a", 0),
     **dict.fromkeys(
         ["nohup", "setsid", "busybox", "bunx", "pnpx", "shx", "cross-env", "call", "wsl"], ("", 0)
     ),
 }
-_RUNNER_OPTIONS = "p n C python with from project directory package extra group name prefix dir filter spec"
-
-_INSTALLS = (
-    "install",
-    "i",
-    "ci",
-    "add",
-    "remove",
-    "rm",
-    "uninstall",
-    "update",
-    "up",
-    "upgrade",
-    "link",
-    "prune",
-)
 
 
-def _launch(call: Call, argv: list[str], folder: str = "") -> Output:
+def launch(call: Call, argv: list[str], folder: str = "") -> Output:
     scope = call.scope._replace(cwd=call.path(folder)) if folder else call.scope
     while argv and (setting := re.fullmatch(r"(\w+)=(.*)", argv[0], re.DOTALL)):
         scope, argv = scope.export(setting[1], derived(setting[2], argv[0])), argv[1:]
@@ -55,35 +41,15 @@ def _launch(call: Call, argv: list[str], folder: str = "") -> Output:
 def _prefix(call: Call) -> Output:
     valued, skipped = _PREFIXES[call.name]
     options, argv = call.options(valued, stop=True)
+    if call.name == "npx" and options.has("c call"):
+        return call.interpret("bash", options.last("c call"))
+    if call.name == "watch":
+        return call.interpret("bash", concat(argv, " "))
     if call.name != "env":
-        return _launch(call, argv[skipped:], options.last("D chdir"))
+        return launch(call, argv[skipped:], options.last("D chdir"))
     kept = {} if options.has("i ignore-environment") else call.scope.env
     call.scope = call.scope._replace(env={k: v for k, v in kept.items() if k not in options.all("u unset")})
-    return _launch(call, _split(options.last("S split-string")) + argv, options.last("C chdir"))
-
-
-@program("uv poetry pipenv pipx pdm hatch conda npm pnpm yarn bundle")
-def _runner(call: Call) -> Output:
-    verbs = ("exec", "dlx", "x") if call.name in ("npm", "pnpm", "yarn", "bundle") else ("run",)
-    before, words = call.options(_RUNNER_OPTIONS, stop=True)
-    words = words[1:] if words[:1] == ["tool"] else words
-    if call.name in ("npm", "pnpm", "yarn") and words and words[0] in _INSTALLS:
-        options = call.options(_RUNNER_OPTIONS)[0]
-        if not options.has("g global dry-run h help"):
-            call.add("write", [paths.join(options.last("C dir prefix", "."), "package.json")])
-    if not words or words[0] not in verbs:
-        return None
-    call.args = words[1:]
-    options, argv = call.options(_RUNNER_OPTIONS, stop=True)
-    return _launch(call, argv, options.last("directory", before.last("directory C dir")))
-
-
-@program("dsh")
-def _dsh(call: Call) -> None:
-    options, words = call.options("profile")
-    if words[:1] == ["plugin"] and {*words[1:2]} & {*_INSTALLS}:
-        home = call.scope.getenv("DSH_HOME") or paths.join(call.scope.home, ".dsh")
-        call.add("write", [paths.join(home, "profiles", options.last("profile", "web"), "package.json")])
+    return launch(call, _split(options.last("S split-string")) + argv, options.last("C chdir"))
 
 
 def _split(line: str) -> list[str]:
@@ -114,8 +80,33 @@ def _parallel(call: Call) -> None:
     call.findings.unreadable(" ".join(["parallel", *call.args]), "parallel is not analysed")
 
 
+@program("fd fdfind")
+def _fd(call: Call) -> None:
+    for index, word in enumerate(call.args, 1):
+        if word in ("-x", "-X", "--exec", "--exec-batch"):
+            match = Unknown(" ".join(["what fd finds for", *call.args[: index - 1]]))
+            argv = [match if "{" in part else part for part in call.args[index:]]
+            call.run(argv if match in argv else [*argv, match])
+            return
+
+
+@program("cmake")
+def _cmake(call: Call) -> None:
+    if call.args[:1] == ["-E"] and call.args[1:]:
+        same = {"remove": ["rm"], "remove_directory": ["rm", "-r"], "rename": ["mv"], "copy": ["cp"]}
+        call.run(same.get(call.args[1], call.args[1:2]) + call.args[2:])
+
+
 def substitute(argv: list[str], mark: str, value: str) -> list[str]:
     return [derived(word.replace(mark, value), word, value) if mark in word else word for word in argv]
+
+
+@program("ruby php")
+def _unparsed_language(call: Call) -> None:
+    inline = "e" if call.name == "ruby" else "r"
+    options, operands = call.options(f"{inline} r I d", stop=True)
+    code = options.all(inline) or (call.stdin if operands in ([], ["-"]) else [])
+    call.findings.unreadable(" ".join(code), f"{call.name} is not analysed")
 
 
 @program("sh bash zsh dash ksh ash su")
@@ -169,8 +160,8 @@ def _cmd(call: Call) -> Output:
     return call.interpret("cmd", concat(call.stdin, "\n"))
 
 
-@program("python py pypy node nodejs bun deno tsx ts-node")
-def _interpreter(call: Call) -> Output:
+@program("python py pypy node nodejs deno tsx ts-node")
+def interpreter(call: Call) -> Output:
     language: Language = "python" if call.name.startswith("py") else "javascript"
     inline = "c" if language == "python" else "e p eval print"
     if call.args[:1] in (["eval"], ["-pe"]):
