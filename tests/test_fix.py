@@ -28,6 +28,12 @@ REPAIRS = {
         "- insert:\r\n  - {id: b, name: notes, config: 1}\r\n- id: notes\r\n  name: notes\r\n# end\r\n",
     ),
     "repeated insert in flow style": ("[{insert: [{id: notes, name: notes}]}]", "[{id: notes, name: notes}]"),
+    "empty, with lone CRs": ("# a\r--- # b\r", "# a\r--- # b\r[]\r"),
+    "items after [], with lone CRs": ("# mine\r[]\r- id: notes\r", "# mine\r- id: notes\r"),
+    "repeated insert, with lone CRs": (
+        "# top\r- insert: # mine\r    - id: notes\r      name: notes\r",
+        "# top\r# mine\r- id: notes\r  name: notes\r",
+    ),
     "one behind another": (("[]\n" + TITLED).encode("utf-16"), TITLED),
 }
 

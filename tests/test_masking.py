@@ -51,7 +51,7 @@ HIDING_PLACES = [
 
 
 @pytest.mark.parametrize("place", HIDING_PLACES)
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_a_secret_is_found_by_name_or_shape(place, line_end):
     assert SECRET[:6] not in mask((place % SECRET).replace("\n", line_end))
 

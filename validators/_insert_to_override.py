@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from snapstore.check.api import Document, Edit, Row
-from snapstore.composition.document import parse
+from snapstore.composition.document import LINE_START, parse
 from snapstore.composition.layer_text import item_lines
 from snapstore.composition.parsed import Route
 
@@ -17,10 +17,10 @@ def _attempts(document: Document, patch: Route, row: Route, alone: bool) -> Iter
     text = document.text
     (patch_start, patch_end), (start, end) = item_lines(document, patch), item_lines(document, row)
     shift = max(0, _indent(text[start:end]) - _indent(text[patch_start:patch_end]))
-    moved = re.sub(rf"(?m)^ {{0,{shift}}}", "", text[start:end])
+    moved = re.sub(rf"{LINE_START} {{0,{shift}}}", "", text[start:end])
     if alone:
         comments = "".join(
-            " " * _indent(moved) + each for each in re.findall(r"#.*\n", text[patch_start:start])
+            " " * _indent(moved) + each for each in re.findall(r"#[^\r\n]*\r?\n?", text[patch_start:start])
         )
         yield [Edit(patch_start, end, comments + moved)]
         yield [Edit(*document.span(patch)[1:], text[slice(*document.span(row)[1:])])]

@@ -3,7 +3,7 @@
 import re
 
 from snapstore.check.api import SYMPTOM, Document, Edit, Problem, Problems, Span, error
-from snapstore.composition.document import BOM, LAYER
+from snapstore.composition.document import BOM, LAYER, LINE_START
 
 NAME = "yaml"
 RULES = {
@@ -24,12 +24,12 @@ _HINTS = {
     "tag": "write `!!js` for an expression, or quote a value that starts with `!`",
     "limit": "simplify the file",
 }
-_EMPTY_LIST = rf"(?m)^{BOM}?(\[ *\][ \t]*)(\r?\n|\Z|(?=#))"
+_EMPTY_LIST = rf"{LINE_START}{BOM}?(\[ *\][ \t]*)(\r\n?|\n|\Z|(?=#))"
 
 
 def _stray_empty_list(document: Document, at: int) -> Problem | None:
     text = document.text
-    empty, item = re.search(_EMPTY_LIST, text), re.search(rf"(?m)^{BOM}? *-(?=\s)", text)
+    empty, item = re.search(_EMPTY_LIST, text), re.search(rf"{LINE_START}{BOM}? *-(?=\s)", text)
     if (
         not (empty and item)
         or document.position(at)[0] != document.position(max(empty.start(1), item.end() - 1))[0]
@@ -67,7 +67,7 @@ def check_document(document: Document) -> Problems:
         problem = error(kind, Span(document, at, at + 1), message, document.effect, hint)
         yield problem._replace(relation=SYMPTOM if kind == "syntax" else "")
     if document.role == LAYER and parsed.ok and document.is_blank:
-        gap = document.line_end * (not text.endswith("\n") and bool(text.removeprefix(BOM)))
+        gap = document.line_end * (not text.endswith(("\n", "\r")) and bool(text.removeprefix(BOM)))
         edit = Edit(len(text), len(text), f"{gap}[]{document.line_end}")
         problem = error(
             "empty", document, "the layer has no entries, and no `[]`", document.effect, _FIX, [edit]

@@ -12,6 +12,8 @@ from snapstore.composition.parsed import Parsed, Route, failed, mapping
 
 USER, PACKAGE, HOST = "user", "package", "host"
 BOM = "\ufeff"
+# For patterns. YAML also ends a line at a lone CR, where `^` does not match.
+LINE_START = r"(?<![^\r\n])"
 
 
 class Role(NamedTuple):
@@ -118,11 +120,11 @@ class Document:
     @property
     def is_blank(self) -> bool:
         """True if it has nothing but comments and a document marker."""
-        return not re.search(r"(?m)^[ \t]*+(?!#|---[ \t]*\r?$)\S", self.text.removeprefix(BOM))
+        return not re.search(rf"{LINE_START}(?:---(?!\S))?+[ \t]*+[^#\s]", self.text.removeprefix(BOM))
 
     @property
     def line_end(self) -> str:
-        return "\r\n" if "\r\n" in self.text else "\n"
+        return next((end for end in ("\r\n", "\n", "\r") if end in self.text), "\n")
 
     def edited(self, edits: Iterable[tuple[int, int, str]]) -> str:
         """The text with each (start, end, replacement) applied. They must not overlap."""

@@ -56,7 +56,8 @@ def _unreadable_if_misread(name: re.Match[str]) -> str:
 
 
 def _searchable(text: str) -> str:
-    """Of the same length, with the names of secrets that have become mojibake marked as unreadable."""
+    """Of the same length, with LF for a lone CR, and misread names of secrets marked as unreadable."""
+    text = re.sub(r"\r(?!\n)", "\n", text) if "\r" in text else text
     if text.isascii():
         return text
     for colon in _DAMAGED_COLONS:
