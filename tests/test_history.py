@@ -1,8 +1,9 @@
 import json
+import shutil
 import subprocess
 
 import pytest
-from conftest import IN_BOX, PATCH, WEB, cli, cli_json, write
+from conftest import IN_BOX, PATCH, WEB, cli, cli_json, posix_only, write
 
 from snapstore import Snapstore
 from snapstore.composition.document import LAYER, parse
@@ -34,6 +35,25 @@ def test_diff_leads_with_meaning_and_a_package_is_one_line(make_home, new_host, 
         f"  ~ {WEB}package.json",
     ]
     assert "row mcp removed" in cli("status").stdout
+
+
+def test_status_does_not_call_a_deleted_home_healthy(home, snapstore):
+    snapstore.snapshot()
+    shutil.rmtree(home)
+    output = cli("status").stdout
+    assert "OK" not in output and "`snapstore rollback` brings the home back" in output
+    assert not cli_json("status")["ok"]
+
+
+@posix_only
+def test_a_new_mode_does_not_hide_new_content(home, snapstore):
+    write(home / PATCH, "[]\n")
+    (home / PATCH).chmod(0o644)
+    snapstore.snapshot()
+    (home / PATCH).chmod(0o600)
+    assert f"{PATCH} (mode 644 -> 600)" in cli("diff").stdout
+    (home / PATCH).write_text("[] # mine\n")
+    assert f"{PATCH} (content, and mode 644 -> 600)" in cli("diff").stdout
 
 
 def test_a_file_that_does_not_parse_falls_back_to_a_unified_diff(home, snapstore):

@@ -76,7 +76,8 @@ def bisect(run: Run, profile: str | None, revert: bool, disable: bool) -> int:
         saved = apply_remedy(run.snapstore, result.remedy)
         closing = [f"Done. `snapstore undo` returns to what was there ({saved})."]
         closing += [
-            f"{change.name} is off the list, but still installed; `dsh plugin` can remove it."
+            f"{change.name} is off the list, but still installed. "
+            "Remove it with `dsh plugin` before you add another version."
             for change, action in result.remedy.actions
             if change.kind == "package" and (action == "disable" or not change.roots)
         ]

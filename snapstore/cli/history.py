@@ -26,10 +26,8 @@ def status(run: Run) -> None:
         )
     elif not result.snapshots and result.report.ok:
         lines.append("next: `snapstore snapshot` saves this state")
-    run.emit(
-        {"ok": result.report.ok, "home": snapstore.home, "store": snapstore.store_folder} | result._asdict(),
-        lines,
-    )
+    ok = result.report.ok and bool(result.profiles)
+    run.emit({"ok": ok, "home": snapstore.home, "store": snapstore.store_folder} | result._asdict(), lines)
 
 
 @command("list")

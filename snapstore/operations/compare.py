@@ -80,7 +80,7 @@ def _file_change(trees: Trees, change: Change, with_text: bool) -> FileChange:
     if (old and old.link) != (new and new.link) and (link := new.link if new else old and old.link):
         note = f"link to {link}"
     elif old and new and old.mode != new.mode:
-        note = f"mode {old.mode:o} -> {new.mode:o}"
+        note = "content, and " * (old.is_file and old.id != new.id) + f"mode {old.mode:o} -> {new.mode:o}"
     files = [side if side and side.is_file else None for side in (old, new)]
     if with_text and any(files) and not layout.is_credential_file(path.rpartition("/")[2]):
         before, after = (read_bytes(trees, side, _MOST_TEXT_BYTES) if side else b"" for side in files)

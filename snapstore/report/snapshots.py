@@ -43,7 +43,10 @@ def status_lines(status: "Status", home: str, store: str) -> Iterator[Line]:
         yield f"{'No change' if status.changes.same else 'Changed'} since {_named(status.base)}"
         yield from comparison_lines(status.changes, MOST_PREVIEW_LINES)
     yield ""
-    yield from error_lines(status.report)
+    if status.profiles or not status.report.ok:
+        yield from error_lines(status.report)
+    else:
+        yield "The home is missing, or has no profile.", "red"
 
 
 def row_lines(rows: list[dict[str, Any]], margin: str = "") -> Iterator[Line]:
