@@ -8,8 +8,8 @@ from functools import cache
 import pytest
 from conftest import IN_BOX, MANIFEST, PATCH, WEB, cli, cli_json, contents, write
 
-from snapstore.operations import bisect_layers as layers
-from snapstore.operations.bisect_search import smallest_failing
+from snapstore.operations.bisect import layers
+from snapstore.operations.bisect.search import smallest_failing
 
 pytestmark = pytest.mark.usefixtures("hosts_that_run")
 THROWS = "export function apply() { throw new Error('no database') }\n"

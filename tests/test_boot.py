@@ -15,7 +15,7 @@ from conftest import IN_BOX, MANIFEST, PATCH, WEB, cli, cli_json, contents, posi
 
 from snapstore.host.arguments import read_arguments
 from snapstore.operations.boot import trial_boot, trial_of_state
-from snapstore.operations.boot_dummies import Dummies
+from snapstore.operations.boot.dummies import Dummies
 
 pytestmark = pytest.mark.usefixtures("hosts_that_run")
 NOTES = WEB + "node_modules/notes/"
@@ -263,15 +263,9 @@ def test_without_a_host_nothing_is_claimed(home, snapstore):
     assert (boot.findings, boot.started) == ([], {"web": None}) and "no DSH" in boot.unchecked[0]
 
 
-def test_a_prepared_copy(new_host, home, snapstore):
-    def prepare(copy):
-        with open(os.path.join(copy, MANIFEST), "w") as file:
-            json.dump({"dsh": {"profile": {"bundles": IN_BOX[1:]}}}, file)
-
-    assert faults(trial_boot(snapstore, ["web"], prepare=prepare))[0] == (
-        "boot/missing-service",
-        f"{MANIFEST}:1",
-    )
+def test_a_missing_base_bundle_is_blamed_on_the_manifest(new_host, home, snapstore):
+    (home / MANIFEST).write_text(json.dumps({"dsh": {"profile": {"bundles": IN_BOX[1:]}}}))
+    assert faults(trial_boot(snapstore, ["web"]))[0] == ("boot/missing-service", f"{MANIFEST}:1")
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from snapstore.report.text import finding_lines
 
 if TYPE_CHECKING:
     from snapstore.operations.bisect import Bisected
-    from snapstore.operations.bisect_changes import Change
+    from snapstore.operations.bisect.changes import Change
 
 
 def _text(change: "Change") -> str:

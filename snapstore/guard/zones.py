@@ -17,7 +17,7 @@ from snapstore.composition.scope import named_code, path_of_url
 from snapstore.folders import config_file, inside, state_folder
 from snapstore.guard.settings import Settings
 
-PROTECTED, CONFIRM, FREE = "protected", "confirm", "free"
+PROTECTED, CONFIRM = "protected", "confirm"
 SHIM = "snapstore-guard.mjs"
 _HOME_FILES = (layout.LAYER, layout.SETTINGS, layout.CREDENTIALS, layout.ENV, SHIM)
 _PROFILE_PARTS = (*layout.PROFILE_FILES, layout.GENERATED, layout.PACKAGES, "patches", ".npmrc", SHIM)

@@ -12,9 +12,10 @@ from snapstore.operations.context import Context
 from snapstore.operations.references import home_path, last_good, latest, resolve
 from snapstore.operations.session import Session
 from snapstore.operations.states import SAVE, covers, scope_of, verdicts, worst
+from snapstore.operations.tree_files import out_of_scope
 from snapstore.report.masking import mask
 from snapstore.store.snapshots import Snapshot
-from snapstore.store.tree import FOLDER, LINK, Entry, Trees, is_folder
+from snapstore.store.tree import FOLDER, LINK, Entry, Trees
 
 
 class Summary(NamedTuple):
@@ -95,11 +96,8 @@ def status(context: Context) -> Status:
 
 
 def _within(trees: Trees, tree: bytes, other: bytes, scope: Scope) -> bytes:
-    """`tree` without what `other` lacks only because its scope leaves it out."""
-    dropped = "\0"
-    for path, old, new in list(trees.diff(tree, other)):
-        if old and not new and not path.startswith(dropped) and not scope.holds(path, is_folder(old)):
-            tree, dropped = trees.replace(tree, path, None), path + "/"
+    for path, _ in out_of_scope(trees, tree, other, scope):
+        tree = trees.replace(tree, path, None)
     return tree
 
 

@@ -1,13 +1,13 @@
 """Bring back one plugin from a snapshot: its package, its place in the manifest, and its rows."""
 
-import json
 import os
 from collections.abc import Iterator
+from copy import deepcopy
 from functools import reduce
 from operator import getitem
 from typing import Any
 
-from snapstore.composition import layout
+from snapstore.composition import layout, manifests
 from snapstore.composition.differences import is_readable
 from snapstore.composition.document import PACKAGE_MANIFEST, Document, parse
 from snapstore.composition.layer_text import Piece, layer_of, pieces
@@ -46,20 +46,14 @@ def _refuse_taken_ids(now: Profile, plugin: str, rows: list[Row]) -> None:
 
 
 def _manifest(old: Profile, now: Profile, plugin: str) -> bytes | None:
-    fields: dict[str, Any] = json.loads(json.dumps(now.fields))
+    fields: dict[str, Any] = deepcopy(now.fields)
     if plugin in old.dependencies:
         fields["dependencies"] = now.dependencies | {plugin: old.dependencies[plugin]}
-    earlier, listed = (
-        [bundle.name for bundle in old.bundles],
-        mapping(fields, "dsh", "profile").get("bundles"),
-    )
-    if plugin in earlier and isinstance(listed, list) and plugin not in listed:
-        before = [listed.index(name) for name in earlier[: earlier.index(plugin)] if name in listed]
-        listed.insert(max(before, default=-1) + 1, plugin)
+    if isinstance(listed := mapping(fields, "dsh", "profile").get("bundles"), list):
+        manifests.relist(listed, [bundle.name for bundle in old.bundles], [plugin])
     if fields == now.fields or not now.manifest:
         return None
-    text = json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
-    return text.replace("\n", now.manifest.line_end).encode(errors="surrogateescape")
+    return manifests.dump(fields).replace(b"\n", now.manifest.line_end.encode())
 
 
 def _grouped(document: Document | None, rows: list[Row]) -> Iterator[tuple[Row, Any]]:

@@ -59,13 +59,13 @@ class _Attempt:
     def _app(self) -> str:
         from snapstore.check.cached import Memory
         from snapstore.composition.target import Target
-        from snapstore.operations.boot_launch import app_of
+        from snapstore.operations.boot.launch import app_of
 
         home = self._context.home
         return app_of(Memory(home, self._host).open(Target(home, self._name), Files()).profiles[0])
 
     def _lost_no_row(self, seen: Observation) -> bool:
-        from snapstore.operations.boot_launch import stock_outcome
+        from snapstore.operations.boot.launch import stock_outcome
 
         came_up = seen.came_up and not seen.crash and not seen.timed_out
         return came_up and (
@@ -109,9 +109,10 @@ class _Attempt:
             if steady or (one_shot and seen.exit_code == 0):
                 as_checked = self._files.observed and Files().confirms(self._files.observed)
                 # The host itself creates and rewrites files at some starts, and --patch may hide a fault.
-                self._record(
-                    True
-                ) if as_checked and not self._invocation.patch_files else self._second_opinion()
+                if as_checked and not self._invocation.patch_files:
+                    self._record(True)
+                else:
+                    self._second_opinion()
                 return False
             if one_shot and self._app() == "headless":
                 return False

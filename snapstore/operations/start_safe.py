@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from snapstore.composition import document, layout
+from snapstore.composition import document, layout, manifests
 from snapstore.composition.files import Files
 from snapstore.composition.packages import split_specifier
 from snapstore.composition.parsed import mapping
@@ -19,11 +19,10 @@ from snapstore.host.foreground import in_foreground
 from snapstore.host.installed import Host
 from snapstore.host.process import command_for
 from snapstore.host.scratch import private_folder
-from snapstore.operations import bisect_manifest as manifests
-from snapstore.operations.bisect_base import stock_bundles
-from snapstore.operations.bisect_search import smallest_failing
-from snapstore.operations.boot_copy import HomeCopy
-from snapstore.operations.boot_run import try_profiles
+from snapstore.operations.bisect.base import stock_bundles
+from snapstore.operations.bisect.search import smallest_failing
+from snapstore.operations.boot.copy import HomeCopy
+from snapstore.operations.boot.run import try_profiles
 from snapstore.operations.context import Context
 from snapstore.worktree import system
 

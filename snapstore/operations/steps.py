@@ -8,9 +8,9 @@ from snapstore.composition.scope import Scope
 from snapstore.operations.session import Session
 from snapstore.operations.snapshot import facts_about
 from snapstore.operations.states import SAVE, scope_of, states_of
-from snapstore.operations.tree_files import TreeFiles
+from snapstore.operations.tree_files import TreeFiles, out_of_scope
 from snapstore.store.snapshots import Snapshot
-from snapstore.store.tree import Entry, Trees, is_folder
+from snapstore.store.tree import Entry, Trees
 
 # As a root: everything that profiles share.
 SHARED = "."
@@ -58,10 +58,8 @@ def _take(trees: Trees, base: bytes, pick: Pick, scanned: Scope) -> bytes:
     if scope == scanned:
         return result
     # What the snapshot could not have held is not missing from it.
-    kept = "\0"
-    for path, old, new in list(trees.diff(base, result)):
-        if old and not new and not path.startswith(kept) and not scope.holds(path, is_folder(old)):
-            result, kept = trees.replace(result, path, old, base), path + "/"
+    for path, entry in out_of_scope(trees, base, result, scope):
+        result = trees.replace(result, path, entry, base)
     return result
 
 

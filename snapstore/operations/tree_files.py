@@ -1,12 +1,13 @@
 """A stored tree as the files of the home, so that it can be checked and composed without restoring it."""
 
 import os
+from collections.abc import Iterator
 
 from snapstore.composition import files, layout
 from snapstore.composition.files import MISSING, MOST_BYTES, Files, Probe
 from snapstore.composition.scope import Scope
 from snapstore.folders import inside
-from snapstore.store.tree import FOLDER, LINK, Entry, Trees
+from snapstore.store.tree import FOLDER, LINK, Entry, Trees, is_folder
 
 
 def read_bytes(trees: Trees, entry: Entry, most: int = MOST_BYTES) -> bytes:
@@ -16,6 +17,25 @@ def read_bytes(trees: Trees, entry: Entry, most: int = MOST_BYTES) -> bytes:
         if len(data := data + chunk) > most:
             break
     return data
+
+
+def read_file(trees: Trees, tree: bytes, path: str) -> bytes | None:
+    entry = trees.find(tree, path)
+    return read_bytes(trees, entry) if entry and entry.is_file else None
+
+
+def out_of_scope(trees: Trees, tree: bytes, other: bytes, scope: Scope) -> Iterator[tuple[str, Entry]]:
+    """The outermost entries of `tree` that `other` lacks only because `scope` leaves them out."""
+    folder = None
+    for path, old, new in trees.diff(tree, other):
+        if (
+            old
+            and not new
+            and not (folder and path.startswith(folder))
+            and not scope.holds(path, is_folder(old))
+        ):
+            folder = path + "/"
+            yield path, old
 
 
 class TreeFiles(Files):

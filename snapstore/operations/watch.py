@@ -6,14 +6,13 @@ from threading import Event
 from typing import NamedTuple
 
 from snapstore.check.findings import Report
-from snapstore.composition import document, layout
+from snapstore.composition import document, layout, manifests
 from snapstore.errors import SnapstoreError
-from snapstore.operations import bisect_manifest as manifests
-from snapstore.operations.bisect_packages import read_file
 from snapstore.operations.compare import Comparison, compare
 from snapstore.operations.context import Context
 from snapstore.operations.snapshot import take_snapshot
 from snapstore.operations.states import SAVE, WATCH, covers, scope_of, states_of
+from snapstore.operations.tree_files import read_file
 from snapstore.operations.watch_events import settled_changes
 from snapstore.store.snapshots import Snapshot
 from snapstore.store.tree import Trees

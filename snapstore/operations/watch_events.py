@@ -49,7 +49,10 @@ class _Places:
                     self._visit(entry.path, inner)
                 elif self._scope.follows(inner, is_folder):
                     real = os.path.realpath(entry.path)
-                    self._visit(real, inner) if is_folder else self._linked_files.add(real)
+                    if is_folder:
+                        self._visit(real, inner)
+                    else:
+                        self._linked_files.add(real)
 
     def roots(self) -> list[str]:
         roots: list[str] = []

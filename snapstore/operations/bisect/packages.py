@@ -5,13 +5,8 @@ from typing import Any
 
 from snapstore.composition import document, layout
 from snapstore.composition.parsed import mapping
-from snapstore.operations.tree_files import read_bytes
+from snapstore.operations.tree_files import read_file
 from snapstore.store.tree import Entry, Trees
-
-
-def read_file(trees: Trees, tree: bytes, path: str) -> bytes | None:
-    entry = trees.find(tree, path)
-    return read_bytes(trees, entry) if entry and entry.is_file else None
 
 
 class Installed:

@@ -13,12 +13,12 @@ from snapstore.host import trial
 from snapstore.host.installed import Host
 from snapstore.host.process import command_for
 from snapstore.host.scratch import private_folder
-from snapstore.operations.boot_copy import HomeCopy
-from snapstore.operations.boot_doubts import doubt_about_exit, doubt_about_row
-from snapstore.operations.boot_launch import app_of, plan_launch, stock_outcome
-from snapstore.operations.boot_lazy import Laziness
-from snapstore.operations.boot_seal import relative, seal, sealed_patch_file
-from snapstore.operations.boot_verdict import Judge, Verdict
+from snapstore.operations.boot.copy import HomeCopy
+from snapstore.operations.boot.doubts import doubt_about_exit, doubt_about_row
+from snapstore.operations.boot.launch import app_of, plan_launch, stock_outcome
+from snapstore.operations.boot.lazy import Laziness
+from snapstore.operations.boot.seal import relative, seal, sealed_patch_file
+from snapstore.operations.boot.verdict import Judge, Verdict
 from snapstore.report.masking import Source
 
 Prepare = Callable[[HomeCopy], None]
@@ -85,13 +85,9 @@ def try_profiles(
     *,
     prepare: Prepare | None = None,
     patches: Sequence[str] = (),
-    whole_home: bool = False,
     lazy: bool = True,
 ) -> dict[str, Verdict]:
-    """`whole_home` copies the other profiles too, for a `prepare` that may look at them.
-
-    `lazy` first tries a copy whose dependencies arrive when they are imported.
-    """
+    """`lazy` first tries a copy whose dependencies arrive when they are imported."""
     if not host or not command_for(host.launcher):
         reason = (
             "no DSH was found"
@@ -108,7 +104,7 @@ def try_profiles(
         progress("copying the home")
         try:
             with private_folder() as root:
-                copy = HomeCopy(root, home, None if whole_home else names, laziness)
+                copy = HomeCopy(root, home, names, laziness)
                 if prepare:
                     prepare(copy)
                 verdicts |= _try_on_copy(host, copy, names, patches, bool(prepare), progress)

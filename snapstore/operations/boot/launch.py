@@ -12,7 +12,7 @@ from snapstore.host.behaviour import BASE_BUNDLE, SCOPE, STOCK_PROFILES
 from snapstore.host.installed import Host
 from snapstore.host.process import command_for
 from snapstore.host.scratch import private_folder
-from snapstore.operations.boot_dummies import Dummies
+from snapstore.operations.boot.dummies import Dummies
 
 # The row that reads the command line tells which app a profile is, whatever the profile's name.
 _APPS = {

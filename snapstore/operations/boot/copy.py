@@ -11,8 +11,8 @@ from snapstore.composition import layout
 from snapstore.composition.files import Files
 from snapstore.composition.scope import Scope, named_code
 from snapstore.folders import inside
-from snapstore.operations.boot_dummies import Dummies
-from snapstore.operations.boot_lazy import Laziness
+from snapstore.operations.boot.dummies import Dummies
+from snapstore.operations.boot.lazy import Laziness
 from snapstore.worktree import system
 
 _NEVER_COPIED = (*layout.RUN_TIME_DATA, "logs", ".git")
@@ -21,8 +21,8 @@ _SPARE_BYTES, _BYTES_PER_ENTRY = 64 << 20, 32 << 10
 
 
 class HomeCopy:
-    def __init__(self, root: str, live: str, profiles: Collection[str] | None, lazy: Laziness | None) -> None:
-        """None means every profile. A `lazy` copy leaves the plugins' dependencies for later."""
+    def __init__(self, root: str, live: str, profiles: Collection[str], lazy: Laziness | None) -> None:
+        """A `lazy` copy leaves the plugins' dependencies for later."""
         self.root, self.live, self.user = root, live, os.path.join(root, "user")
         real_user = os.path.expanduser("~")
         # So that `~/.dsh` in a layer means the copy.
@@ -40,7 +40,7 @@ class HomeCopy:
         self.dummies = Dummies()
         self._files, self._lazy, self._spare = Files(), lazy, _SPARE_BYTES
         self._scope = Scope(named=named_code(self._files, live))
-        self._profiles = None if profiles is None else {*profiles, *map(layout.profile_of, self._scope.named)}
+        self._profiles = {*profiles, *map(layout.profile_of, self._scope.named)}
         self._links: list[tuple[str, str]] = []
         os.makedirs(self.home, 0o700)
         if os.path.isdir(live):
@@ -82,7 +82,7 @@ class HomeCopy:
             self.link(*self._links.pop())
 
     def holds_profile(self, path: str) -> bool:
-        return self._profiles is None or layout.profile_of(path) in (None, *self._profiles)
+        return layout.profile_of(path) in (None, *self._profiles)
 
     def _link_packages_above(self) -> None:
         """Node also looks for a package in every folder above the home."""
@@ -170,11 +170,7 @@ class HomeCopy:
         copy = self.counterpart(target)
         if not copy and any(inside(real, target) for real, _ in self.pairs):
             return
-        if (
-            copy
-            and self._profiles
-            and (other := layout.profile_of(copy[len(self.home) + 1 :].replace(os.sep, "/")))
-        ):
+        if copy and (other := layout.profile_of(copy[len(self.home) + 1 :].replace(os.sep, "/"))):
             self._add_profile(other)
         is_folder = os.path.isdir(copy or target) or not os.path.isfile(target)
         try:
@@ -190,5 +186,5 @@ class HomeCopy:
     def _add_profile(self, name: str) -> None:
         path = layout.profile_path(name)
         if os.path.isdir(source := system.native(self.live, path)) and not os.path.lexists(self.place(path)):
-            self._profiles = {*(self._profiles or ()), name}
+            self._profiles.add(name)
             self._subfolder(source, path)

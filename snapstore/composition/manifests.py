@@ -1,4 +1,4 @@
-"""Take back single changes to a profile's manifest."""
+"""Read a profile's manifest, and take back single changes to it."""
 
 import copy
 import json
@@ -44,6 +44,14 @@ def order_differs(old: Manifest, new: Manifest) -> bool:
     return [name for name in now if name in was] != [name for name in was if name in now]
 
 
+def relist(listed: list[str], was: list[str], names: Collection[str]) -> None:
+    """Put `names` back on the list, each behind the bundles that it followed in `was`."""
+    for at, name in enumerate(was):
+        if name in names and name not in listed:
+            before = [listed.index(earlier) + 1 for earlier in was[:at] if earlier in listed]
+            listed.insert(max(before, default=0), name)
+
+
 def revert(
     old: Manifest,
     new: Manifest,
@@ -57,9 +65,6 @@ def revert(
     if order:
         listed = [name for name in was if name in listed] + [name for name in listed if name not in was]
     listed = [name for name in listed if name not in unlisted and (name in was or name not in packages)]
-    for at, name in enumerate(was):
-        if name in packages and name not in listed:
-            before = [listed.index(earlier) + 1 for earlier in was[:at] if earlier in listed]
-            listed.insert(max(before, default=0), name)
+    relist(listed, was, packages)
     earlier = {name: spec for name, spec in mapping(old, "dependencies").items() if name in packages}
     return with_packages(old if fields else new, listed, mapping(new, "dependencies") | earlier)

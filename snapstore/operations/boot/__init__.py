@@ -1,15 +1,16 @@
 """The trial boot: what the installed host really does with a home, learnt from a scratch copy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from snapstore.check.findings import Finding
 from snapstore.composition import layout
 from snapstore.composition.scope import Scope
+from snapstore.folders import absolute
 
 if TYPE_CHECKING:
-    from snapstore.operations.boot_verdict import Verdict
+    from snapstore.operations.boot.verdict import Verdict
     from snapstore.operations.context import Context
 
 RULES = {
@@ -50,39 +51,21 @@ def to_boot(verdicts: "dict[str, Verdict]") -> Boot:
 
 
 def trial_boot(
-    context: "Context",
-    profiles: Sequence[str],
-    *,
-    prepare: Callable[[str], None] | None = None,
-    patches: Sequence[str] = (),
-    home: str | None = None,
+    context: "Context", profiles: Sequence[str], *, patches: Sequence[str] = (), home: str | None = None
 ) -> Boot:
-    """Start each profile on a copy of the live home, or of `home`, that `prepare` may change first.
+    """Start each profile on a copy of the live home, or of `home`."""
+    from snapstore.operations.boot.run import try_profiles
 
-    The copy's links to source folders outside the home are real, so `prepare` must not write through one.
-    """
-    from snapstore.folders import absolute
-    from snapstore.operations.boot_run import try_profiles
-
-    verdicts = try_profiles(
-        context.host,
-        absolute(home) if home else context.home,
-        profiles,
-        context.progress,
-        prepare=(lambda copy: prepare(copy.home)) if prepare else None,
-        patches=patches,
-        whole_home=bool(prepare),
-        lazy=not prepare,
-    )
-    return to_boot(verdicts)
+    home = absolute(home) if home else context.home
+    return to_boot(try_profiles(context.host, home, profiles, context.progress, patches=patches))
 
 
 def trial_of_state(
     context: "Context", present: bytes, candidate: bytes, scope: Scope, profiles: Sequence[str]
 ) -> Boot:
     """Start each profile as the stored tree `candidate` has it; `present` is the live home's tree."""
-    from snapstore.operations.boot_run import try_profiles
-    from snapstore.operations.boot_state import bring_to_state
+    from snapstore.operations.boot.run import try_profiles
+    from snapstore.operations.boot.state import bring_to_state
 
     prepare = partial(bring_to_state, context, present, candidate, scope)
     return to_boot(try_profiles(context.host, context.home, profiles, context.progress, prepare=prepare))

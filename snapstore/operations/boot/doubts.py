@@ -8,9 +8,9 @@ from typing import Any
 from snapstore.composition.files import Files
 from snapstore.composition.parsed import JS, is_js
 from snapstore.host.probe import Trouble
-from snapstore.operations.boot_copy import HomeCopy
-from snapstore.operations.boot_dummies import DUMMY
-from snapstore.operations.boot_seal import left_out
+from snapstore.operations.boot.copy import HomeCopy
+from snapstore.operations.boot.dummies import DUMMY
+from snapstore.operations.boot.seal import left_out
 
 _PORT_TAKEN = re.compile(r"EADDRINUSE(?!.*taken by another row)")
 _REJECTED_KEY = re.compile(

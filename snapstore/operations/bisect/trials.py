@@ -4,10 +4,10 @@ import re
 from functools import partial
 
 from snapstore.host.installed import Host
-from snapstore.operations.bisect_base import Base
+from snapstore.operations.bisect.base import Base
 from snapstore.operations.boot import Boot, to_boot
-from snapstore.operations.boot_run import try_profiles
-from snapstore.operations.boot_state import bring_to_state
+from snapstore.operations.boot.run import try_profiles
+from snapstore.operations.boot.state import bring_to_state
 from snapstore.operations.context import Context
 from snapstore.operations.states import states_of
 

@@ -10,8 +10,8 @@ from snapstore.composition.document import HOST, Document, Place
 from snapstore.composition.profile import Profile
 from snapstore.composition.rows import Row
 from snapstore.host.probe import FAILED, LOADING, WAITING, Observation, Trouble
-from snapstore.operations.boot_launch import Stock
-from snapstore.operations.boot_suspects import Suspects
+from snapstore.operations.boot.launch import Stock
+from snapstore.operations.boot.suspects import Suspects
 
 _MOST_NAMES = 6
 _LOST = re.compile(

@@ -8,10 +8,10 @@ from snapstore.check.findings import Finding
 from snapstore.composition import layout
 from snapstore.errors import Refused, SnapstoreError
 from snapstore.host.installed import Host
-from snapstore.operations.bisect_base import Base, base_at, good_snapshots, stock_base
-from snapstore.operations.bisect_changes import ENTRY, PACKAGE, Change, Changes
-from snapstore.operations.bisect_search import smallest_failing
-from snapstore.operations.bisect_trials import Trials, causes
+from snapstore.operations.bisect.base import Base, base_at, good_snapshots, stock_base
+from snapstore.operations.bisect.changes import ENTRY, PACKAGE, Change, Changes
+from snapstore.operations.bisect.search import smallest_failing
+from snapstore.operations.bisect.trials import Trials, causes
 from snapstore.operations.boot import Boot
 from snapstore.operations.compare import open_tree
 from snapstore.operations.context import Context

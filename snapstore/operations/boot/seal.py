@@ -9,7 +9,7 @@ from urllib.parse import quote
 from snapstore.composition import layout
 from snapstore.composition.files import Files
 from snapstore.host.trial import Stage
-from snapstore.operations.boot_copy import HomeCopy
+from snapstore.operations.boot.copy import HomeCopy
 from snapstore.worktree import system
 
 _MOST_TEXT_BYTES = 1 << 20

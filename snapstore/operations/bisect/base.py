@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
-from snapstore.composition import layout
+from snapstore.composition import layout, manifests
 from snapstore.composition.scope import Scope
 from snapstore.errors import Refused
 from snapstore.host.behaviour import BASE_BUNDLE, STOCK_PROFILES
 from snapstore.host.installed import Host
-from snapstore.operations import bisect_manifest as manifests
-from snapstore.operations.bisect_packages import Installed, read_file
+from snapstore.operations.bisect.packages import Installed
 from snapstore.operations.session import Session
 from snapstore.operations.states import profiles_of
 from snapstore.operations.steps import SHARED, Pick, step_to
+from snapstore.operations.tree_files import read_file
 from snapstore.operations.write_files import with_files
 from snapstore.store.snapshots import Snapshot
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 
 from snapstore.composition.scope import Scope
-from snapstore.operations.boot_copy import HomeCopy
+from snapstore.operations.boot.copy import HomeCopy
 from snapstore.operations.context import Context
 from snapstore.store.tree import LINK, Change, Entry, Trees, is_folder
 from snapstore.worktree import system

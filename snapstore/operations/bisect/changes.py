@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from snapstore.composition import layout
+from snapstore.composition import layout, manifests
 from snapstore.composition.parsed import mapping
-from snapstore.operations import bisect_layers as layers
-from snapstore.operations import bisect_manifest as manifests
-from snapstore.operations.bisect_packages import Installed, changed_together, describe, read_file
+from snapstore.operations.bisect import layers
+from snapstore.operations.bisect.packages import Installed, changed_together, describe
+from snapstore.operations.tree_files import read_file
 from snapstore.operations.write_files import with_files
 from snapstore.store.tree import Trees, is_folder
 
