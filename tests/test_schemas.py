@@ -36,25 +36,20 @@ def test_remembered_shapes_never_change_the_verdict(name):
     assert [not faults(value, name) for value in values] == verdicts and len(set(verdicts)) == 2
 
 
-def keywords(schema):
-    inner = [
-        *schema.get("properties", {}).values(),
-        *(schema[key] for key in ("items", "if", "then", "else") if key in schema),
-    ]
-    return set(schema).union(*map(keywords, inner))
+def test_keys_that_passed_apart_do_not_pass_when_both_are_missing():
+    assert not faults([{"name": "a"}, {"disabled": True}], "preset-rows")
+    assert faults([{}], "preset-rows")
+
+
+def parts(schema):
+    yield schema
+    for inner in filter(None, [*schema.get("properties", {}).values(), schema.get("items")]):
+        yield from parts(inner)
 
 
 def test_the_schemas_ask_only_what_a_shape_can_answer():
-    allowed = {
-        "$schema",
-        "title",
-        "description",
-        "type",
-        "required",
-        "properties",
-        "items",
-        "if",
-        "then",
-        "else",
-    }
-    assert len(SCHEMAS) == 5 and set().union(*map(keywords, SCHEMAS.values())) <= allowed
+    in_conditions = {"description", "required"}
+    allowed = in_conditions | {"$schema", "title", "type", "properties", "items", "if", "else"}
+    assert len(SCHEMAS) == 5
+    for part in (part for schema in SCHEMAS.values() for part in parts(schema)):
+        assert set(part) <= allowed and {*part.get("if", ()), *part.get("else", ())} <= in_conditions

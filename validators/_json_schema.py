@@ -25,16 +25,18 @@ def _schema(name: str) -> Any:
 
 def _shapes(value: Any, schema: dict[str, Any], way: str = "") -> Iterator[tuple[str, ...]]:
     """Everything about `value` that the schema can see. No text of the user's is in it."""
-    present = [key for key in schema.get("required", ()) if isinstance(value, dict) and key in value]
-    yield way, type(value).__name__, *present
+    # In one shape, since a condition ties its keys together.
+    asked = [
+        key
+        for part in (schema, schema.get("if", {}), schema.get("else", {}))
+        for key in part.get("required", ())
+    ]
+    yield way, type(value).__name__, *(key for key in asked if isinstance(value, dict) and key in value)
     for key, inner in schema.get("properties", {}).items():
         if isinstance(value, dict) and key in value:
             yield from _shapes(value[key], inner, f"{way}/{key}")
     for item in value if isinstance(value, list) and "items" in schema else ():
         yield from _shapes(item, schema["items"], f"{way}/*")
-    for branch in ("if", "then", "else"):
-        if branch in schema:
-            yield from ((*shape, *present) for shape in _shapes(value, schema[branch], f"{way}?{branch}"))
 
 
 def faults(value: Any, name: str) -> list[Any]:
