@@ -1,5 +1,18 @@
-"""`python -m snapstore`, for hooks that cannot count on PATH."""
+"""The program: `snapstore`, or `python -m snapstore` for hooks that cannot count on PATH."""
 
-from snapstore.cli.main import main
+import gc
 
-main()
+
+def run() -> None:
+    # Imports make many objects and little garbage. Searching them, also at exit, is a sixth of a short run.
+    gc.set_threshold(50_000)
+    from snapstore.cli.main import main
+
+    try:
+        main()
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    run()

@@ -9,9 +9,9 @@ from snapstore.operations.context import Context, Path
 
 if TYPE_CHECKING:
     from snapstore.check.findings import Report
-    from snapstore.operations.history import Summary
     from snapstore.operations.restore import Restored
     from snapstore.operations.rollback import RolledBack
+    from snapstore.operations.summary import Summary
     from snapstore.operations.transaction import Trial
 
 
@@ -20,8 +20,8 @@ class Snapstore(Context):
 
     def snapshot(self, label: str = "") -> "Summary":
         """Save the home, broken or not."""
-        from snapstore.operations.history import summaries
         from snapstore.operations.snapshot import take_snapshot
+        from snapstore.operations.summary import summaries
 
         self.require_home()
         with self.session() as session:
@@ -29,7 +29,7 @@ class Snapstore(Context):
 
     def snapshots(self) -> list["Summary"]:
         """Every snapshot, newest first."""
-        from snapstore.operations.history import summaries
+        from snapstore.operations.summary import summaries
 
         with self.session() as session:
             return summaries(session, session.snapshots.newest_first())

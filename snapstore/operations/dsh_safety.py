@@ -10,7 +10,7 @@ from snapstore.composition.scope import Scope
 from snapstore.errors import Refused
 from snapstore.folders import inside
 from snapstore.operations.context import Context
-from snapstore.operations.history import summaries
+from snapstore.operations.summary import summaries
 from snapstore.operations.transfer import Imported, add_imported
 from snapstore.operations.write_files import with_files
 from snapstore.store.tree import is_safe_path

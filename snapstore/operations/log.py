@@ -11,10 +11,10 @@ from blake3 import blake3
 from snapstore import cache
 from snapstore.errors import SnapstoreError
 from snapstore.operations.context import Context
-from snapstore.operations.history import Summary, summaries
 from snapstore.operations.references import home_path
 from snapstore.operations.session import Session
 from snapstore.operations.states import scope_of
+from snapstore.operations.summary import Summary, summaries
 from snapstore.report.changes import describe, masked
 from snapstore.report.masking import Numbering
 from snapstore.store.snapshots import Snapshot

@@ -15,10 +15,10 @@ from snapstore.folders import write_private
 from snapstore.operations.archive import read_archive, write_archive
 from snapstore.operations.compare import open_tree
 from snapstore.operations.context import Context
-from snapstore.operations.history import Summary, summaries
 from snapstore.operations.references import resolve
 from snapstore.operations.session import Session
 from snapstore.operations.snapshot import facts_about
+from snapstore.operations.summary import Summary, summaries
 from snapstore.operations.tree_files import TreeFiles
 from snapstore.report.masking import mask
 from snapstore.store.snapshots import Snapshot

@@ -22,16 +22,18 @@ _QUOTED = (
 _DAMAGED_COLONS = ("\udca3\udcba", "锛", "ï¼š")
 _ASSIGNMENT = rf"""({_NAME})\\?["'”’]?[^\S\r\n]*+[:=：](?!`)[ \t]*({_QUOTED}|[^\r\n]*)"""
 _ARGUMENT = r"""(?:"([^"\r\n]{1,400})"|'([^'\r\n]{1,400})'|["']?(?!-)((?:[^\s"',\]]|,(?=\w))+))"""
-_SHAPES = (
+_NAMED_SHAPES = (
     # Command-line options, as one string or as the items of a list.
     rf"""(?<![\w-])--?[\w-]{{0,40}}?{_NAME}["']?(?:,|\s{{1,80}}-(?=\s))?\s{{0,80}}(?<=[\s,]){_ARGUMENT}""",
     rf"""\bset[ \t]\S{{0,80}}?{_NAME}[ \t]+{_ARGUMENT}""",
-    r"""(?<![\w-])(?:-u|--user)["']?[ ,]{1,2}["']?[^\s:]{0,80}:([^\s"',\]]+)""",
     # A pair such as `name: API_KEY` and `value: ...`, and a key that has lost its colon.
     rf"""{_NAME}["']?,?\s{{1,80}}+(?:\w{{1,40}}: .{{0,80}}+\s{{1,80}}+)?"""
     r"""["']?value["']?\s?:[ \t]*([^\r\n]+)""",
     rf"""\bvalue["']?:[ \t]*+(.{{1,400}}+)\s{{1,80}}+["']?(?:name|key)["']?: ["']?[\w-]{{0,40}}?{_NAME}\b""",
     rf"""(?m:^)[ \t"'-]{{0,80}}[\w-]{{0,40}}?{_NAME}["']?[ \t;]+([^\s:=]{{6,}})[ \t]*\r?(?m:$)""",
+)
+_SHAPES = (
+    r"""(?<![\w-])(?:-u|--user)["']?[ ,]{1,2}["']?[^\s:]{0,80}:([^\s"',\]]+)""",
     r"(?i:\b(?:bearer|basic)[ \t]+)([\w.~+/=-]{8,})",
     r"://(?:([^\s/:@]{16,200}+(?::[^\s/]{1,200})?)|[^\s/:@]*+:(?!\d+/)(\S{1,200}))@",
     r"(?:hooks\.slack\.com/services|/api/webhooks|/bot/v2/hook)/([\w/-]+)",
@@ -125,8 +127,10 @@ def _looks_random(run: str) -> bool:
 
 def secret_spans(text: str) -> list[Span]:
     """Where secrets lie, by key name and by shape; in order, and never overlapping."""
-    found = list(_assigned(text := _searchable(text)))
-    for shape in _SHAPES:
+    # Compiling the patterns with a name in them would be a tenth of a snapshot's time.
+    has_name = re.search(_NAME, text := _searchable(text))
+    found = list(_assigned(text)) if has_name else []
+    for shape in _SHAPES + _NAMED_SHAPES if has_name else _SHAPES:
         found += [match.span(match.lastindex or 0) for match in re.finditer(shape, text)]
     found += [match.span() for match in re.finditer(_CHECKSUM_OR_RUN, text) if _looks_random(match[0])]
     # A value that an alias carries to a secret key is a secret where it is written, too.

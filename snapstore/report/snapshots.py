@@ -9,7 +9,8 @@ from snapstore.report.lines import Line, count, moment
 from snapstore.report.text import error_lines
 
 if TYPE_CHECKING:
-    from snapstore.operations.history import Status, Summary
+    from snapstore.operations.history import Status
+    from snapstore.operations.summary import Summary
 
 MOST_PREVIEW_LINES = 40
 _COLOURS = {"broken": "red", "booted": "green"}
