@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Snapstore(Context):
-    """One DSH home and its store. Failures raise `SnapstoreError`. Use one instance for each thread."""
+    """One DSH home and its store. Failures raise `SnapstoreError` or `OSError`. One instance a thread."""
 
     def snapshot(self, label: str = "") -> "Summary":
         """Save the home, broken or not."""

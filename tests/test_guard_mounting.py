@@ -98,4 +98,4 @@ def test_without_the_parsers_the_trash_works_and_the_rest_explains(scene):
         return subprocess.run([sys.executable, "-c", code, *arguments], cwd=scene.work, capture_output=True)
 
     assert run("delete", "build").returncode == 0 and b"build" in run("trash").stdout
-    assert b"dsh-snapstore[guard]" in run("guard", "install").stderr
+    assert b".[guard]" in run("guard", "install").stderr

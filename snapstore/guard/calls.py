@@ -73,7 +73,7 @@ def parser_files() -> list[str]:
     specs = [find_spec(name) for name in PARSERS]
     if not all(specs):
         raise SnapstoreError(
-            "the guard needs its parsers; install them with: pip install 'dsh-snapstore[guard]'"
+            'the guard needs its parsers; install snapstore again with that extra: pip install ".[guard]"'
         )
     return [spec.origin for spec in specs if spec and spec.origin]
 
