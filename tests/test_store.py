@@ -110,8 +110,9 @@ def test_garbage_goes_and_needed_bases_stay(store, tmp_path):
     for number in range(4):
         ids.append(save(store, version(number), ids[-1]))
     large = store.trees.put_bytes(bytes(CHUNK_BYTES + 1), 0o644)
-    store.snapshots.add(store.trees.write({"a": Entry(FILE, 0o644, ids[3]), "b": large}), "", "manual", {})
-    assert collect_garbage(store) == 2
+    tree = store.trees.write({"a": Entry(FILE, 0o644, ids[3]), "b": large})
+    store.snapshots.add(tree, "", "manual", {})
+    assert collect_garbage(store) == {tree}
     store.commit()
     with open_store(str(tmp_path)) as again:
         assert again.objects.find_damaged([garbage, *ids[1:]]) == {garbage, ids[4]}
@@ -195,6 +196,24 @@ def test_a_damaged_scan_cache_is_not_believed(scene):
         session.store.commit()
     scene.open().snapshot("two")
     assert scene.stored()["two"] == without_modes(scene.two)
+
+
+def test_prune_forgets_the_scans_of_dropped_trees_only(scene):
+    def scan_cache():
+        with scene.open().session() as session:
+            return session.store.get("scan")
+
+    write(scene.home / PATCH, "- id: [")
+    time.sleep(0.1)
+    scene.open().snapshot("broken")
+    known = scan_cache()
+    prune(scene.open(keep_snapshots=1))
+    assert scan_cache() == known != b""
+    scene.open(packages=False).snapshot("narrow")
+    assert prune(scene.open(keep_snapshots=1)).dropped
+    scene.open().snapshot("again")
+    assert verify(scene.open()).ok
+    assert scene.stored()["again"] == without_modes(contents(scene.home))
 
 
 def test_a_damaged_snapshot_is_named_and_changes_nothing(scene):

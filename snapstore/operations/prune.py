@@ -68,8 +68,7 @@ def apply_retention(session: Session, at_once: bool) -> list[str]:
         session.snapshots.keep_trials(
             state for each in session.snapshots.newest_first() for state, _ in profiles_of(each).values()
         )
-        collect_garbage(store, 0 if at_once else _TOLERATED_WASTE)
-        session.forget_scans()
+        session.forget_scans(but=collect_garbage(store, 0 if at_once else _TOLERATED_WASTE))
         waiting = 0
     store.set("dropped", b"%d" % waiting)
     if dropped:

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -44,7 +44,7 @@ class Session:
         """The home's tree. With `keep` it rests on verified objects only, and may go into a snapshot."""
         self.context.refuse_dangling_home()
         if keep and self.store.scrub_if_doubtful():
-            self.forget_scans()
+            self.forget_scans(but=())
         scanner = self.scanner()
         tree = scanner.scan(self.context.home, scope)
         self._known = scanner.known
@@ -53,9 +53,10 @@ class Session:
             self.store.set("scan", self._known)
         return tree
 
-    def forget_scans(self) -> None:
-        """Needed once objects have been deleted."""
-        self._known = None
+    def forget_scans(self, but: Container[bytes]) -> None:
+        """Needed once objects are deleted or found damaged. `but` holds the trees that are still whole."""
+        self._known = self.scanner().known_of(but)
+        self.store.set("scan", self._known)
 
     def record(self, action: str, detail: str) -> None:
         """Add a journal line, and commit it with whatever it describes."""

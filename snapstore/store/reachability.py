@@ -35,7 +35,8 @@ def damaged_paths(store: Store) -> dict[str, list[str]]:
     }
 
 
-def _needed(store: Store) -> set[bytes]:
+def _needed(store: Store) -> tuple[set[bytes], set[bytes]]:
+    """Every object that the snapshots need, and the trees among them."""
     sql = store.connection.execute
     # Rows that no longer parse still hold their trees: those bytes may be wanted.
     pending = [tree for (tree,) in sql("SELECT tree FROM snapshots") if isinstance(tree, bytes)]
@@ -60,14 +61,18 @@ def _needed(store: Store) -> set[bytes]:
     for id in needed & bases.keys():
         while id in bases and bases[id] not in needed:
             needed.add(id := bases[id])
-    return needed
+    return needed, visited
 
 
-def collect_garbage(store: Store, waste: float = 0.0) -> int:
-    """Delete unneeded objects, and rewrite each pack of which more than `waste` is unused."""
+def collect_garbage(store: Store, waste: float = 0.0) -> set[bytes]:
+    """Delete unneeded objects, and rewrite each pack of which more than `waste` is unused.
+
+    Returns the trees that still have everything below them.
+    """
     objects, sql = store.objects, store.connection.execute
     objects.flush()
-    dead = set(objects.all_ids()) - _needed(store)
+    needed, whole_trees = _needed(store)
+    dead = set(objects.all_ids()) - needed
     store.connection.executemany("DELETE FROM objects WHERE id = ?", [(id,) for id in dead])
     objects.damaged -= dead
     members: dict[int, list[bytes]] = {}
@@ -85,6 +90,4 @@ def collect_garbage(store: Store, waste: float = 0.0) -> int:
                 objects.put(data)
             objects.flush()
             sql("DELETE FROM packs WHERE id = ?", (pack,))
-    if dead:
-        store.set("scan", b"")
-    return len(dead)
+    return whole_trees

@@ -5,7 +5,7 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from operator import attrgetter
 from typing import Any, Protocol
 
@@ -57,8 +57,10 @@ class Scanner:
 
     @property
     def known(self) -> bytes:
-        pairs = b"".join([key + tree for key, tree in (self._confirmed or self._known).items()])
-        return pairs and blake3(pairs).digest(16) + pairs
+        return _encode_known(self._confirmed or self._known)
+
+    def known_of(self, trees: Container[bytes]) -> bytes:
+        return _encode_known({key: tree for key, tree in self._known.items() if tree in trees})
 
     def scan(self, root: str, scope: Scope, path: str = "") -> bytes:
         """The tree of `root`, which `scope` knows as `path`. A missing folder is an empty one."""
@@ -160,6 +162,11 @@ class Scanner:
             tree = self._folder(disk, path, False, False, depth + 1)
             return Entry(FOLDER, system.permissions(os.stat(disk).st_mode), tree, target)
         return Entry(LINK, system.link_flavour(os.lstat(disk)), link=target)
+
+
+def _encode_known(known: dict[bytes, bytes]) -> bytes:
+    pairs = b"".join([key + tree for key, tree in known.items()])
+    return pairs and blake3(pairs).digest(16) + pairs
 
 
 def _list(folder: str) -> tuple[list[str], list[tuple[Any, ...]]]:
