@@ -1,7 +1,7 @@
 """The steps that turn one tree into another on disk."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import NamedTuple
 
 from snapstore.store.tree import FOLDER, LINK, SPECIAL, Change, Entry, Trees, child_path, is_folder
@@ -73,7 +73,7 @@ def make_plan(trees: Trees, before: bytes, after: bytes, scope: Scope, decide: D
             return old, _as_link(new) if choice == RELINK else new._replace(link="")
         return old, new
 
-    def visit(folder: str, old_folder: Entry | None, new_folder: Entry | None) -> Iterator[Change]:
+    def visit(folder: str, old_folder: Entry | None, new_folder: Entry | None) -> None:
         was, now = trees.children(old_folder), trees.children(new_folder)
         for name in sorted(was.keys() | now.keys()):
             old, new = was.get(name), now.get(name)
@@ -83,9 +83,9 @@ def make_plan(trees: Trees, before: bytes, after: bytes, scope: Scope, decide: D
             # A FIFO or socket has no content to bring back.
             old, new = unlinked(path, old, None if new and new.kind == SPECIAL else new)
             if old != new and not (old and new and old.kind == new.kind == FOLDER and old.mode == new.mode):
-                yield Change(path, old, new)
+                plan.changes.append(Change(path, old, new))
             if is_folder(old) or is_folder(new):
-                yield from visit(path, old, new)
+                visit(path, old, new)
 
-    plan.changes.extend(visit("", Entry(FOLDER, 0, before), Entry(FOLDER, 0, after)))
+    visit("", Entry(FOLDER, 0, before), Entry(FOLDER, 0, after))
     return plan
