@@ -213,3 +213,10 @@ def test_a_flood_of_one_fault_is_cut_short_and_hides_no_other(home, snapstore):
     report = snapstore.check()
     assert [each.rule for each in report.errors] == ["schema/shape"] * 100 + ["mojibake/misread"]
     assert f"{PATCH}: schema/shape beyond the first 100" in report.unchecked
+
+
+def test_only_older_hosts_match_a_path_in_an_override(home, host, snapstore):
+    write(home / WEB / "a.mjs", "export function apply() {}\n")
+    write(home / PATCH, "- insert: [{id: a, name: ./a.mjs}]\n- {id: a, name: ./a.mjs, config: 1}\n")
+    report = snapstore.check()
+    assert rules(report) == ([] if report.host[0] == "0.1.0-rc.8" else ["patches/name-mismatch"])

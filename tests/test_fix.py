@@ -5,6 +5,7 @@ from snapstore.operations.fix import fix
 
 TITLED = "# 说明\n- id: notes\n  config:\n    title: 我的工作笔记和每日计划\n"
 OVERRIDE = "- id: notes\n  disabled: true\n"
+PLUGIN = "export function apply() {}\n"
 REPAIRS = {
     "utf-16": (TITLED.encode("utf-16"), TITLED),
     "utf-16 without a mark": (OVERRIDE.encode("utf-16-le"), OVERRIDE),
@@ -96,7 +97,7 @@ def test_what_cannot_be_repaired_names_the_last_good_snapshot(home, snapstore):
 
 
 def test_another_plugin_with_the_same_id_is_not_repaired(home, snapstore):
-    write(home / WEB / "mine.mjs", "")
+    write(home / WEB / "mine.mjs", PLUGIN)
     write(home / PATCH, "- insert:\n    - id: notes\n      name: ./mine.mjs\n")
     result = fix(snapstore)
     assert not result.repaired and not result.report.ok
@@ -120,3 +121,46 @@ def test_an_insert_that_another_profile_needs_stays(home, snapstore, profile):
     assert fix(snapstore, profile, dry_run=True).repaired
     write(home / "profiles/lab/package.json", '{"dsh": {"profile": {"bundles": []}}}')
     assert not fix(snapstore, profile).repaired
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "repaired"),
+    [
+        ("disabled: true", "config: 1", False),
+        ("config: 1", "disabled: false", False),
+        ("inject: [timer]", "config: 1", False),
+        ("disabled: false", "config: 1", True),
+        ("disabled: true", "disabled: false", True),
+    ],
+)
+def test_an_insert_becomes_an_override_only_if_it_inherits_nothing(
+    make_home, snapstore, first, second, repaired
+):
+    layer = "- insert:\n    - {id: notes, name: notes, %s}\n"
+    make_home(package={"notes": {"patch": layer % first}}, patch=layer % second)
+    (error,) = snapstore.check().errors
+    assert error.fixable == repaired == fix(snapstore).report.ok
+    assert repaired or f"keeps its `{first.partition(':')[0]}`" in error.hint
+
+
+@pytest.mark.parametrize(
+    ("row", "override"),
+    [
+        ("{id: a, name: ./a.mjs, config: 2}", "{id: a, config: 2}"),
+        ("name: ./a.mjs\n    id: a", "id: a"),
+        ("id: a\n    name: ./a.mjs # mine\n    config: 2", "id: a # mine\n  config: 2"),
+    ],
+)
+def test_an_override_names_no_path_since_the_host_would_skip_it(home, new_host, snapstore, row, override):
+    first = "- insert:\n  - {id: a, name: ./a.mjs}\n"
+    write(home / WEB / "a.mjs", PLUGIN)
+    write(home / PATCH, f"{first}- insert:\n  - {row}\n")
+    assert not fix(snapstore).report.findings
+    assert (home / PATCH).read_text() == f"{first}- {override}\n"
+
+
+def test_one_relative_name_in_two_folders_is_two_plugins(make_home, new_host, snapstore):
+    layer = "- insert:\n  - {id: a, name: ./index.js}\n"
+    make_home(package={"notes": {"patch": layer}}, patch=layer, files={WEB + "index.js": PLUGIN})
+    result = fix(snapstore)
+    assert not result.repaired and not result.report.ok

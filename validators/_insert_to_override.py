@@ -29,6 +29,16 @@ def _attempts(document: Document, patch: Route, row: Route, alone: bool) -> Iter
         yield [Edit(line_end, end, ""), Edit(patch_end, patch_end, document.line_end + moved)]
 
 
+def _without_name(document: Document, row: Route, keys: list[str]) -> Document:
+    """Cut up to the next key or back to the last value, whichever spares the comments."""
+    at, spans = keys.index("name"), [document.span((*row, key)) for key in keys]
+    cuts = [(spans[at][0], after[0]) for after in spans[at + 1 :][:1]]
+    cuts += [(before[2], spans[at][2]) for before in spans[:at][-1:]]
+    edits = [Edit(start, end, "") for start, end in cuts if "#" not in document.text[start:end]]
+    data = document.edited(edits[:1]).encode(errors="surrogateescape")
+    return Document(document.path, document.shown, document.role, document.owner, data)
+
+
 def as_override(row: Row) -> list[Edit]:
     """No edits unless the result parses to exactly the layer that is meant."""
     document, route = row.place
@@ -43,8 +53,13 @@ def as_override(row: Row) -> list[Edit]:
     moved = rows.pop(last)
     if row.is_group or "insert" in moved or moved.get("name") != row.name:
         return []
+    source = document
+    # Newer hosts skip an override whose `name` is a path.
+    if row.path:
+        source = _without_name(document, route, list(moved))
+        moved = {key: value for key, value in moved.items() if key != "name"}
     meant = [*document.value[:at], *([{"insert": rows}] if rows else []), moved, *document.value[at + 1 :]]
-    for edits in _attempts(document, route[:1], route, not rows):
-        if parse(document.edited(edits), document.role).value == meant:
-            return edits
+    for edits in _attempts(source, route[:1], route, not rows) if source.parsed.ok else ():
+        if parse(text := source.edited(edits), document.role).value == meant:
+            return [Edit(0, len(document.text), text)]
     return []

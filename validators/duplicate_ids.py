@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from snapstore.check.api import HOST, USER, Home, Problem, Problems, Profile, Row, error, warning
 from snapstore.composition import effects, layout
+from snapstore.composition.parsed import truthy
 from snapstore.composition.rows import flatten, identity, make_rows
 from snapstore.composition.scope import profile_names
 
@@ -13,7 +14,8 @@ NAME = "duplicate-ids"
 RULES = {
     "row": "Two inserts give a row the same id, even if one is disabled. Older hosts refuse to start; newer "
     "ones silently keep the last row and lose the first with its config. To change an existing row, write "
-    "`- id: ...` without `insert:`; `fix` does that where both rows name the same plugin.",
+    "`- id: ...` without `insert:`; `fix` does that where both rows name the same plugin, and the "
+    "override would inherit nothing from the first.",
     "bundle": "A bundle is listed twice, so each of its rows is inserted twice. Remove one entry.",
 }
 # Each one parses the layer again. `fix` reaches the others in its later rounds.
@@ -54,12 +56,29 @@ def _others_need(profile: Profile, first: Row, second: Row) -> bool:
     earlier, later, reader = first.place.document, second.place.document, profile.reader
     if later.shown != layout.LAYER or earlier is later:
         return False
-    return not {*earlier.profiles, profile.name} >= set(profile_names(reader.files, reader.root))
+    return len(profile_names(reader.files, reader.root)) > 1
+
+
+def _inherited(rows: Iterable[Row]) -> dict[str | None, list[str]]:
+    """For each id, the keys that its last row lacks, and as an override would take from an earlier one."""
+    seen: dict[str | None, set[str]] = {}
+    inherited = {}
+    for row in rows:
+        keys = seen.setdefault(row.id, set())
+        inherited[row.id] = sorted(keys - row.values.keys())
+        keys.update(key for key, value in row.values.items() if key != "disabled" or truthy(value))
+    return inherited
+
+
+def _same_plugin(profile: Profile, first: Row, second: Row) -> bool:
+    from_profile = profile.reader.behaviour.names_start_at_patch is False
+    return first.name == second.name and (from_profile or first.path == second.path)
 
 
 def check_profile(profile: Profile) -> Problems:
     last_wins = profile.reader.behaviour.last_duplicate_wins
     order = {layer: at for at, layer in enumerate(profile.layers)}
+    inherited = _inherited(profile.all_rows)
     rewrites = 0
     for lost, kept in _clashes(profile.all_rows):
         first, second = sorted((lost, kept), key=lambda row: order[row.place.document])
@@ -68,17 +87,21 @@ def check_profile(profile: Profile) -> Problems:
         if second.place.document.owner == HOST:
             continue
         effect = _effect(profile, lost, kept)
-        same = first.name == second.name and first.parent is second.parent and first is lost
+        same = _same_plugin(profile, first, second) and first.parent is second.parent and first is lost
         needed = _others_need(profile, first, second)
-        repairable = same and second.place.document.owner == USER and not needed
+        repairable = same and second.place.document.owner == USER and not needed and not inherited[kept.id]
         rewrites += repairable
         edits = as_override(second) if repairable and rewrites <= _MOST_REWRITES else []
         if needed:
-            hint = "other profiles get this row from here: remove the first insert, or give one another id"
+            hint = (
+                "other profiles may get this row from here: remove the first insert, or give one another id"
+            )
         elif edits or (repairable and rewrites > _MOST_REWRITES):
             hint = "run `snapstore fix`, which turns this insert into an override"
         elif second.place.document.owner == USER:
             hint = "give this row another id, or drop `insert:` to override the first row"
+            if same and (keys := inherited[kept.id]):
+                hint += f", which then keeps its `{'`, `'.join(keys)}`"
         else:
             hint = "remove one of the two bundles from the profile"
         message = f"the row id {kept.id} is already inserted at {first.where('id')}"

@@ -26,7 +26,7 @@ RULES = {
     "not-a-group": "`insert` with `id` adds rows to a group, and that row is none, so the host skips the "
     "patch.",
     "name-mismatch": "In an override, `name` is a condition, not a change. It differs from the row's, so "
-    "the host skips the patch.",
+    "the host skips the patch. On newer hosts a path never matches, even if it is the row's own.",
     "drops-config": "An override replaces a row's whole `config`, so keys that it does not repeat are gone.",
     "disabled-string": "`no`, `off` and quoted `false` are text to the host, and any text disables the row.",
     "accidental-mapping": "An unquoted `!!js a ? b : c` or `{{name}}` is a mapping to YAML, so the plugin "
@@ -72,6 +72,8 @@ def _judge(patch: Patch) -> Iterator[Problem]:
             f"the row {target.id} runs {as_key(target.name)}, and no patch changes a name",
             "disable that row and insert another",
         )
+        if patch.values["name"] == target.name:
+            message, hint = "this host never matches a path in an override's `name`", "leave out `name`"
         yield warning("name-mismatch", place.at("name"), message, _SKIPPED, hint)
     elif target and patch.replaced and place.document.owner == USER:
         (old, origin), new = patch.replaced, patch.values["config"]

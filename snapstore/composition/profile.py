@@ -57,7 +57,7 @@ class Profile:
             layer for bundle in self.bundles if bundle.state == "loaded" for layer in bundle.layers
         ]
         self.layers += [*filter(None, [self.layer]), *later_layers]
-        self.rows, self.patches = compose(self.layers)
+        self.rows, self.patches = compose(self.layers, bool(reader.behaviour.names_start_at_patch))
         self.all_rows = list(flatten(self.rows))
         self.includes = find_includes(reader, self.all_rows, folder, self.name)
         self.bundle_dependencies = bundle_dependencies(reader, self._offering_bundles(), self.name)

@@ -1,10 +1,12 @@
 """Apply layers to get rows, as the host's applyEntryPatches does."""
 
+import os
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from snapstore.composition.document import Document, Place
 from snapstore.composition.parsed import as_key, is_js, truthy
+from snapstore.composition.scope import path_of_url
 
 GROUP_PLUGINS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
 
@@ -32,6 +34,14 @@ class Row:
     @property
     def name(self) -> Any:
         return self.values.get("name")
+
+    @property
+    def path(self) -> str:
+        """The file that a host which anchors names takes this one for; empty if it leaves the name alone."""
+        name = self.name if self.inserted and isinstance(self.name, str) else ""
+        if not (name.startswith(("./", "../")) or os.path.isabs(name)):
+            return ""
+        return os.path.normpath(os.path.join(os.path.dirname(self.place.document.path), name))
 
     @property
     def is_group(self) -> bool:
@@ -113,12 +123,19 @@ def is_layer(layer: Document) -> bool:
     return is_table(layer.value) and all(is_table(patch.get("insert") or []) for patch in layer.value)
 
 
-def compose(layers: Iterable[Document]) -> tuple[list[Row], list[Patch]]:
+def _answers_to(row: Row, name: Any, anchored: bool) -> bool:
+    """Anchoring turns an inserted path into a file URL, and leaves an override's `name` as written."""
+    if anchored and row.path:
+        return str(name).startswith("file:") and os.path.normpath(path_of_url(name)) == row.path
+    return bool(name == row.name)
+
+
+def compose(layers: Iterable[Document], anchored: bool) -> tuple[list[Row], list[Patch]]:
     rows: list[Row] = []
-    return rows, apply_patches(rows, [(layer.value, layer.at()) for layer in layers])
+    return rows, apply_patches(rows, [(layer.value, layer.at()) for layer in layers], anchored)
 
 
-def apply_patches(rows: list[Row], lists: Iterable[tuple[Any, Place]]) -> list[Patch]:
+def apply_patches(rows: list[Row], lists: Iterable[tuple[Any, Place]], anchored: bool = False) -> list[Patch]:
     """Change `rows` in place by each list of patches."""
     by_id: dict[object, Row] = {}
 
@@ -141,7 +158,7 @@ def apply_patches(rows: list[Row], lists: Iterable[tuple[Any, Place]]) -> list[P
             return Patch(place, values, target, "")
         if not target:
             return Patch(place, values, None, "no-id")
-        if truthy(values.get("name")) and values["name"] != target.name:
+        if truthy(values.get("name")) and not _answers_to(target, values["name"], anchored):
             return Patch(place, values, target, "name-mismatch")
         replaced = (target.values.get("config"), target.where("config")) if "config" in values else None
         for key in values:
