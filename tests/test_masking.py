@@ -44,6 +44,13 @@ HIDING_PLACES = [
     "url: postgres://me:a/%s@example.org",
     "url: https://%s:x-oauth-basic@example.org",
     "url: https://hooks.slack.com/services/T0/B0/%s",
+    "password: !%s",
+    "password: &%s",
+    "password: #%s",
+    "凭据: %s",
+    "headers: [[Accept, a], [Authorization, %s]]",
+    "  - apiKeys: [first,\n %s]",
+    "command: mysql -u me -p%s shop",
     "other: sk-%s",
     "other: ghp_%s",
     "-----BEGIN RSA PRIVATE KEY-----\n%s\n",
@@ -62,6 +69,8 @@ def test_a_secret_is_found_by_name_or_shape(place, line_end):
         "maxTokens: 4096",
         '"private": true,',
         "author: someone",
+        "inject: [credentials, logger]",
+        "credentials: # none yet",
         "标题: 我的笔记",
         "tokens: []\nnext: 1",
         "url: http://localhost:4873/@scope/name",
@@ -115,6 +124,7 @@ DAMAGE = {
     "sound": 'token: %s2\n    title: "\\e[2J"',
     "unclosed": 'token: "%s\x1b[2J',
     "tagged": "token: !%s x",
+    "only a tag": "token: !%s",
     "repeated": "token: %s\n    token: %s",
     "misread": "password: 鎴戠殑%s閰嶇疆",
 }
@@ -147,6 +157,7 @@ def test_no_command_shows_a_secret_or_a_raw_escape(home, snapstore, shared_cache
         "{env: [{key: API_KEY, value: %s}]}",
         "{a: &t %s, token: *t}",
         "{瀵嗛挜: %s}",
+        "{headers: [[Authorization, %s]]}",
     ],
 )
 def test_parsed_values_hide_what_the_text_does(home, snapstore, config):
@@ -155,6 +166,15 @@ def test_parsed_values_hide_what_the_text_does(home, snapstore, config):
     write(home / PATCH, f"- id: notes\n  config: {config % SECRET}\n")
     for output in (cli("diff").stdout, cli("compose").stdout):
         assert "<secret" in output and SECRET not in output
+
+
+@pytest.mark.usefixtures("hosts_that_run")
+def test_a_plugin_that_throws_its_password_does_not_show_it(make_home, new_host):
+    code = "export function apply(ctx, config) { throw new Error('no entry for ' + config.db.password) }"
+    make_home(
+        package={"notes": {"code": code}}, patch=f"- id: notes\n  config: {{db: {{password: {SECRET}}}}}\n"
+    )
+    assert "no entry for ***" in cli("check", "--boot", code=1).stdout
 
 
 def test_a_diff_still_shows_that_a_secret_changed(home, snapstore):

@@ -7,7 +7,8 @@ from typing import Any
 
 Span = tuple[int, int]
 HIDDEN = "***"
-_CHINESE_NAMES = "密钥|密鑰|秘钥|密码|密碼|令牌|口令"
+_IN_A_LIST = "-"
+_CHINESE_NAMES = "密钥|密鑰|秘钥|私钥|私鑰|密码|密碼|令牌|口令|凭证|憑證|凭据|憑據|授权码|授權碼"
 # A name with bytes that cannot be read may be any name.
 _NAME = (
     r"(?i:(?:token|secret|passw|passphrase|pwd|credential|cookie|bearer|signature|webhook|auth(?!or(?!i[sz]))"
@@ -26,6 +27,8 @@ _NAMED_SHAPES = (
     # Command-line options, as one string or as the items of a list.
     rf"""(?<![\w-])--?[\w-]{{0,40}}?{_NAME}["']?(?:,|\s{{1,80}}-(?=\s))?\s{{0,80}}(?<=[\s,]){_ARGUMENT}""",
     rf"""\bset[ \t]\S{{0,80}}?{_NAME}[ \t]+{_ARGUMENT}""",
+    # A pair in a list of pairs, as headers are written.
+    rf"""(?:[\[-]|\],)\s{{0,80}}+\[ ?["']?[\w-]{{0,40}}?{_NAME}["']?, ?{_ARGUMENT} ?\]""",
     # A pair such as `name: API_KEY` and `value: ...`, and a key that has lost its colon.
     rf"""{_NAME}["']?,?\s{{1,80}}+(?:\w{{1,40}}: .{{0,80}}+\s{{1,80}}+)?"""
     r"""["']?value["']?\s?:[ \t]*([^\r\n]+)""",
@@ -34,6 +37,7 @@ _NAMED_SHAPES = (
 )
 _SHAPES = (
     r"""(?<![\w-])(?:-u|--user)["']?[ ,]{1,2}["']?[^\s:]{0,80}:([^\s"',\]]+)""",
+    r"""\b(?:mysql|mariadb)[\w.-]*+ [^\r\n;|&]{0,200}?(?<= )-p["']?([^\s"']+)""",
     r"(?i:\b(?:bearer|basic)[ \t]+)([\w.~+/=-]{8,})",
     r"://(?:([^\s/:@]{16,200}+(?::[^\s/]{1,200})?)|[^\s/:@]*+:(?!\d+/)(\S{1,200}))@",
     r"(?:hooks\.slack\.com/services|/api/webhooks|/bot/v2/hook)/([\w/-]+)",
@@ -110,8 +114,11 @@ def _assigned(text: str) -> Iterator[Span]:
         )
         if not opens_block:
             yield match.start(2), match.start(2) + len(value)
+        elif word := re.search(r"(?:^|\s)(?!!!\w+(?:\s|$))([&!#]\S+)", value):
+            # YAML takes an unquoted password that starts so for an anchor, a tag or a comment.
+            yield match.start(2) + word.start(1), match.start(2) + word.end(1)
         keep_keys = opens_block and not re.search("[|>]", value)
-        brackets = value in ("", "[") or value[0] in "\"'"
+        brackets = not value or value[0] in "\"'" or (value[0] == "[" and "]" not in value)
         for span in _lines_below(text, match.start(), match.end(), keep_keys, brackets):
             covered = span[1]
             yield span
@@ -197,12 +204,12 @@ class Numbering:
     """Gives each secret its own number, which shows that one changed and nothing else about it."""
 
     def __init__(self) -> None:
-        self._numbers: dict[str, int] = {}
+        self.secrets: dict[str, int] = {}
         # By identity: an alias carries the very same string to a key that says nothing.
         self._hidden: dict[int, str] = {}
 
     def _stand_in(self, secret: str) -> str:
-        return f"<secret {self._numbers.setdefault(secret, len(self._numbers) + 1)}>"
+        return f"<secret {self.secrets.setdefault(secret, len(self.secrets) + 1)}>"
 
     def text(self, text: str) -> str:
         """Line ends stay, so line numbers do."""
@@ -216,14 +223,19 @@ class Numbering:
         if isinstance(value, dict):
             pair = str(value.get("name", value.get("key", "")))
             return {
-                self.text(name): self.value(item, pair if name == "value" else name, secret or named)
+                # YAML reads `{word}` as a key with no value.
+                self._stand_in(name) if (secret or named) and item is None else self.text(name): self.value(
+                    item, pair if name == "value" else name, secret or named
+                )
                 for name, item in value.items()
             }
         if isinstance(value, list):
-            options = ["", *(item if _is_secret_option(item) else "" for item in value)]
+            names = ["", *(item if _is_secret_option(item) else "" for item in value)]
+            if key == _IN_A_LIST and len(value) == 2:
+                names[1] = str(value[0])
             return [
-                self.value(item, option, secret or named)
-                for item, option in zip(value, options, strict=False)
+                self.value(item, name or _IN_A_LIST, secret or named)
+                for item, name in zip(value, names, strict=False)
             ]
         if value is None or isinstance(value, bool) or value == "":
             return value
@@ -236,6 +248,14 @@ class Numbering:
         if (secret or named) and len(value) > 1:
             self._hidden[id(value)] = value
         return self._stand_in(value) if secret or named or id(value) in self._hidden else self.text(value)
+
+
+def mask_values(text: str, parsed: Any) -> str:
+    """`text` without the secrets of a parsed document, which it may repeat with no name beside them."""
+    (numbering := Numbering()).value(parsed)
+    for secret in sorted(numbering.secrets, key=len, reverse=True):
+        text = text.replace(secret, HIDDEN) if len(secret) > 3 else text
+    return text
 
 
 def printable(text: str) -> str:

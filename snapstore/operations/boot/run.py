@@ -19,7 +19,7 @@ from snapstore.operations.boot.launch import app_of, plan_launch, stock_outcome
 from snapstore.operations.boot.lazy import Laziness
 from snapstore.operations.boot.seal import relative, seal, sealed_patch_file
 from snapstore.operations.boot.verdict import Judge, Verdict
-from snapstore.report.masking import Source
+from snapstore.report.masking import Source, mask_values
 
 Prepare = Callable[[HomeCopy], None]
 
@@ -30,7 +30,7 @@ def _for_report(copy: HomeCopy, profile: Profile, text: str) -> str:
     text = relative(copy, text).replace("credentials-local: ", "")
     for layer in profile.layers:
         if layer.owner == USER:
-            text = Source(layer.text).message(text, -1)
+            text = Source(layer.text).message(mask_values(text, layer.value), -1)
     return text
 
 
