@@ -54,6 +54,23 @@ def test_one_entry_goes_back_and_the_rest_stays_byte_for_byte():
     assert layers.render(head, steps, {0, 1}, True).endswith(b"# why\r\n# - id: c  # new\r\n[]\n")
 
 
+@pytest.mark.parametrize(
+    ("now", "groups"),
+    [
+        ("- insert: [{id: a}, {id: new}]\n- insert: [{id: b}]\n- id: c\n", 1),
+        ("- insert: [{id: a}, {id: b}, {id: new}]\n- id: c\n- id: d\n", 2),
+        ("- {id: c, disabled: true}\n- insert: [{id: a}]\n- insert: [{id: b}]\n", 1),
+    ],
+)
+def test_taking_back_an_edit_loses_and_repeats_no_earlier_row(now, groups):
+    earlier = layers.split(b"- insert: [{id: a}]\n- insert: [{id: b}]\n- id: c\n")[1]
+    steps = layers.align(earlier, layers.split(now.encode())[1])
+    assert len(layers.edits(steps)) == groups
+    for edit in layers.edits(steps):
+        text = layers.render("", steps, edit, False).decode()
+        assert [text.count(f"id: {id}") for id in "abc"] == [1, 1, 1]
+
+
 @pytest.mark.parametrize("text", [b"[{id: a}]", b"- &a {id: a}\n- *a\n", b"- id: [", b"id: a"])
 def test_a_layer_whose_entries_cannot_stand_alone_is_not_split(text):
     assert layers.split(text) is None

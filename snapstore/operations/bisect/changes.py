@@ -23,8 +23,8 @@ class Change(NamedTuple):
     line: int | None = None
     # What to take from the earlier tree to undo it.
     roots: tuple[str, ...] = ()
-    # An entry's position among its layer's steps.
-    step: int = 0
+    # The positions of an edit among its layer's steps.
+    steps: tuple[int, ...] = ()
 
 
 class Changes:
@@ -128,18 +128,12 @@ class Changes:
             yield from self._whole(trees, path)
             return
         self._layers[path] = new[0], (steps := layers.align(old[1], new[1]))
-        for at, step in enumerate(steps):
-            if step.differs and (entry := step.new or step.old):
-                verb = "added" if not step.old else "removed" if not step.new else "changed"
-                line = step.new.line if step.new else None
-                yield Change(
-                    ENTRY,
-                    str(entry.value.get("id")),
-                    f"the entry {entry.label} was {verb}",
-                    path,
-                    line,
-                    step=at,
-                )
+        for positions in layers.edits(steps):
+            was = [entry for at in positions if (entry := steps[at].old)]
+            now = [entry for at in positions if (entry := steps[at].new)]
+            entry, verb = (now or was)[0], "added" if not was else "removed" if not now else "changed"
+            name, text = str(entry.value.get("id")), f"the entry {entry.label} was {verb}"
+            yield Change(ENTRY, name, text, path, entry.line if now else None, steps=tuple(positions))
 
     def can_disable(self, change: Change) -> bool:
         listed = change.kind == PACKAGE and self._old and change.name in manifests.bundles(self._new)
@@ -166,7 +160,7 @@ class Changes:
         tree = trees.graft(self._present, self._earlier, [root for each in reverted for root in each.roots])
         contents = {}
         for path, (head, steps) in self._layers.items():
-            if positions := {each.step for each in changes if each.kind == ENTRY and each.path == path}:
+            if positions := {at for each in changes if each.path == path for at in each.steps}:
                 contents[path] = layers.render(head, steps, positions, disable)
         if self._old and self._new:
             kinds, names = (

@@ -18,12 +18,14 @@ class Entry(NamedTuple):
     tail: str
 
     @property
-    def label(self) -> str:
+    def inserts(self) -> list[str]:
         rows = self.value.get("insert")
-        if isinstance(rows, list):
-            names = [str(row.get("id") or row.get("name")) for row in rows if isinstance(row, dict)]
-            return f"that inserts {', '.join(names)}"
-        return f"for {self.value.get('id')}"
+        rows = rows if isinstance(rows, list) else []
+        return [str(row.get("id") or row.get("name")) for row in rows if isinstance(row, dict)]
+
+    @property
+    def label(self) -> str:
+        return f"that inserts {', '.join(self.inserts)}" if self.inserts else f"for {self.value.get('id')}"
 
 
 class Step(NamedTuple):
@@ -73,6 +75,24 @@ def align(old: list[Entry], new: list[Entry]) -> list[Step]:
             earlier = earlier if at is None else earlier[at + 1 :]
         steps += [Step(gone, None) for gone in earlier]
     return steps
+
+
+def edits(steps: list[Step]) -> list[list[int]]:
+    """The positions of the steps that differ, in groups that can only be taken back together.
+
+    What left one entry and arrived in another would be lost, or be there twice, if just one went back.
+    """
+    groups = {at: [at] for at, step in enumerate(steps) if step.differs}
+    left: dict[str, int] = {}
+    for at in groups:
+        if old := steps[at].old:
+            left |= dict.fromkeys(old.inserts or [old.label] * (not steps[at].new), at)
+    for at in groups:
+        new = steps[at].new
+        for source in {left[each] for each in (new.inserts or [new.label]) if each in left} if new else ():
+            joined = sorted({*groups[at], *groups[source]})
+            groups.update(dict.fromkeys(joined, joined))
+    return [group for at, group in groups.items() if group[0] == at]
 
 
 def render(head: str, steps: list[Step], reverted: Collection[int], disable: bool) -> bytes:
