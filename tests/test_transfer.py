@@ -6,7 +6,7 @@ import tarfile
 
 import pyrage
 import pytest
-from conftest import MANIFEST, PATCH, WEB, cli, cli_json, contents, write
+from conftest import MANIFEST, PATCH, WEB, build_home, cli, cli_json, contents, write
 
 from snapstore import Snapstore
 
@@ -102,3 +102,21 @@ def test_a_snapshot_of_dsh_safety_removes_nothing_that_it_could_not_hold(home, s
     before = contents(home)
     snapstore.restore("sound")
     assert contents(home) == before | {PATCH: (before[PATCH][0], b"[]\n")}
+
+
+@pytest.mark.parametrize("exported", ["earlier", "later"])
+def test_an_import_displaces_none_of_the_homes_own_snapshots(home, snapstore, tmp_path, exported):
+    other = Snapstore(build_home(tmp_path / "other", patch="[] # theirs"))
+    steps = [lambda: other.snapshot("theirs"), lambda: snapstore.snapshot("mine")]
+    for step in steps if exported == "earlier" else reversed(steps):
+        step()
+    cli("export", "theirs", tmp_path / "theirs.tgz", "--plain", "--home", other.home)
+    cli("import", tmp_path / "theirs.tgz")
+    cli("prune", "--keep-snapshots", 1)
+    times = {each.label: each.time for each in snapstore.snapshots()}
+    assert list(times) == sorted(["mine", "theirs"], key=times.get, reverse=True)
+    mine = contents(home)
+    write(home / PATCH, "[")
+    assert snapstore.rollback().ok and contents(home) == mine
+    snapstore.restore("theirs")
+    assert [each.good for each in snapstore.snapshots() if each.label == "theirs"] == [["web"]]

@@ -1,4 +1,5 @@
 import os
+import re
 
 import click
 
@@ -12,6 +13,8 @@ _VARIABLE = "SNAPSTORE_PASSPHRASE"
 def _passphrase(run: Run, twice: bool) -> str:
     """Never an option: other users can read a command line."""
     if given := os.environ.get(_VARIABLE):
+        if re.search("[\ud800-\udfff]", given):
+            raise SnapstoreError(f"{_VARIABLE} is not valid text in this system's encoding")
         return given
     if not run.can_ask:
         other_way = ", or pass --plain for an archive that shows its tokens to any reader" * twice

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from snapstore.operations.context import Context
 from snapstore.operations.session import Session
-from snapstore.operations.states import BOOTED, SAVE, WATCH, profiles_of
+from snapstore.operations.states import BOOTED, IMPORT, SAVE, WATCH, profiles_of
 from snapstore.store.database import DATABASE
 from snapstore.store.reachability import collect_garbage, damaged_paths
 from snapstore.store.snapshots import Snapshot
@@ -39,7 +39,9 @@ def _last_good(session: Session) -> set[str]:
 
 
 def _quota(snapshot: Snapshot) -> object:
-    """`watch` takes many, so its good and its broken snapshots each compete only with their like."""
+    """Imports, and the good and the broken snapshots of `watch`, each compete only with their like."""
+    if snapshot.kind == IMPORT:
+        return IMPORT
     return snapshot.kind == WATCH and 1 + all(passed for _, passed in profiles_of(snapshot).values())
 
 

@@ -43,6 +43,9 @@ def resolve(session: Session, reference: str, profile: str | None = None) -> Sna
         raise SnapstoreError(
             f"{reference!r} could be {' or '.join(each.id for each in matches[:4])}; give more of it"
         )
+    if not matches and reference == "good":
+        advice = "`snapstore list` shows each profile's state"
+        raise SnapstoreError(f"no snapshot is good for {profile or 'every profile at once'}; {advice}")
     if not matches:
         raise SnapstoreError(f"no snapshot matches {reference!r}; `snapstore list` shows them")
     return matches[0]

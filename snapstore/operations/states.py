@@ -12,8 +12,8 @@ from snapstore.store.snapshots import Snapshot, Snapshots
 from snapstore.store.tree import Trees, encode
 
 BROKEN, CHECKED, BOOTED = "broken", "checked", "booted"
-# Kinds of snapshot: asked for, saved before a step, and taken in passing by `watch`.
-MANUAL, SAVE, WATCH = "manual", "undo", "watch"
+# Kinds of snapshot: asked for, saved before a step, taken in passing by `watch`, and brought from elsewhere.
+MANUAL, SAVE, WATCH, IMPORT = "manual", "undo", "watch", "import"
 # The user is a judge too, beside each host version.
 _USER = "user"
 

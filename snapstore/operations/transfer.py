@@ -18,6 +18,7 @@ from snapstore.operations.context import Context
 from snapstore.operations.references import resolve
 from snapstore.operations.session import Session
 from snapstore.operations.snapshot import facts_about
+from snapstore.operations.states import IMPORT, profiles_of
 from snapstore.operations.summary import Summary, summaries
 from snapstore.operations.tree_files import TreeFiles
 from snapstore.report.masking import mask
@@ -67,7 +68,12 @@ def add_imported(session: Session, tree: bytes, scope: Scope, label: str, when: 
     if snapshot := next(known, None):
         return snapshot
     report = session.context.check_home(files=TreeFiles(session.trees, tree, session.context.home, scope))
-    snapshot = session.snapshots.add(tree, label, "import", facts_about(session, tree, scope, report), when)
+    own = [each for each in session.snapshots.newest_first() if each.kind != IMPORT]
+    snapshot = session.snapshots.add(tree, label, IMPORT, facts_about(session, tree, scope, report), when)
+    if any(session.states.good_profiles(each, session.context.scope, None) for each in own):
+        # A rollback must not prefer a state that this home was never in. Restoring it makes it good.
+        lived = {state for each in own for state, _ in profiles_of(each).values()}
+        session.states.set_abandoned({state for state, _ in profiles_of(snapshot).values()} - lived, True)
     session.record("import", f"{snapshot.id} {label}")
     return snapshot
 

@@ -5,6 +5,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from blake3 import blake3
@@ -56,12 +57,19 @@ class Snapshots:
         self.unreadable: list[str] = []
 
     def add(self, tree: bytes, label: str, kind: str, facts: dict[str, Any], when: float = 0) -> Snapshot:
+        """With `when`, it goes behind the snapshots that are newer."""
+        newer = list(takewhile(lambda each: each.time > when, self.newest_first())) if when else []
         when = round(when or time.time(), 3)
         record = _dump([when, label, kind, facts, os.urandom(2).hex()])
         snapshot = Snapshot(_id(tree, record), tree, when, label, kind, facts, {})
         self._sql("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, '')", (snapshot.id, tree, record))
+        for each in reversed(newer):
+            self._sql(
+                "UPDATE snapshots SET number = (SELECT max(number) + 1 FROM snapshots) WHERE id = ?",
+                (each.id,),
+            )
         if self._all is not None:
-            self._all.insert(0, snapshot)
+            self._all.insert(len(newer), snapshot)
         return snapshot
 
     def newest_first(self) -> list[Snapshot]:
