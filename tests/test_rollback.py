@@ -141,6 +141,23 @@ def test_rollback_walks_past_a_snapshot_that_does_not_start(home, host, snapstor
     assert (states[works.id], states[throws.id]) == ("booted", "broken")
 
 
+@posix_only
+def test_a_broken_linked_source_costs_no_edit_and_no_good_snapshot(make_home, new_host, snapstore, tmp_path):
+    source = tmp_path / "home/../notes"
+    home = make_home(
+        package={"notes": {"at": "../notes"}},
+        links={WEB + "node_modules/notes": source},
+        manifest={"dependencies": {"notes": f"link:{source}"}},
+    )
+    good = snapstore.snapshot()
+    assert snapstore.check(boot=True).ok
+    write(home / PATCH, "[] # innocent")
+    write(source / "index.js", THROWS)
+    result = snapstore.rollback()
+    assert not result.ok and not result.saved and "outside the snapshots" in result.notes[0]
+    assert [each.good for each in snapstore.snapshots() if each.id == good.id] == [["web"]]
+
+
 def test_after_a_host_upgrade_nothing_changes_and_the_host_is_named(make_home, snapstore, monkeypatch):
     home = make_home(package={"notes": {"manifest": {"engines": {"dsh": "<0.2.0-0"}}}})
     use_host("0.1.0-rc.8", monkeypatch)

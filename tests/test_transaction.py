@@ -91,4 +91,13 @@ def test_exec_around_real_installs(host, tarball, tmp_path):
 @pytest.mark.usefixtures("hosts_that_run")
 def test_a_row_that_already_failed_does_not_count(make_home, new_host):
     make_home(package={"notes": {"code": THROWS}})
-    assert "Kept" in cli("exec", "--", *writing(PATCH, "[] # edited")).stdout
+    output = cli("exec", "--", *writing(PATCH, "[] # edited")).stdout
+    assert "Kept" in output and "no database" in output and "1 error from before" in output
+
+
+@pytest.mark.usefixtures("hosts_that_run")
+def test_packages_go_back_even_if_snapshots_leave_them_out(home, new_host):
+    before, upgrade = contents(home), writing(WEB + "node_modules/notes/index.js", THROWS)
+    assert "no database" in cli("exec", "--no-packages", "--", *upgrade, code=1).stdout
+    assert contents(home) == before and "No change since" in cli("status").stdout
+    assert "did not start" in cli("undo").stderr and "did not start" in cli("status").stdout

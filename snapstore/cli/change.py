@@ -9,6 +9,7 @@ import click
 from snapstore import Rejected
 from snapstore.cli.shell import Run, command, no_boot_option, profile_option
 from snapstore.report.changes import comparison_lines
+from snapstore.report.lines import count
 from snapstore.report.snapshots import MOST_PREVIEW_LINES
 from snapstore.report.text import finding_lines, unchecked_lines
 
@@ -42,19 +43,26 @@ def _transact(run: Run, label: str, boot: bool, argv: list[str], again: Callable
     if trial.changes.same:
         verdict = f"{verdict}; nothing that snapshots hold had changed." if code else "Nothing changed."
     elif code:
-        verdict += f", so it was taken back. The attempt is saved as {trial.after}."
+        verdict += (
+            f", so it was taken back. The attempt is saved as {trial.after}; `snapstore undo` brings it back."
+        )
     else:
         verdict = f"Kept, and saved as {trial.after}. `snapstore undo` reverts it."
     remaining = [
         f"note: {path} is outside the snapshots, and was not put back" for path in trial.not_put_back
     ]
+    if old_errors := [] if code else trial.old_errors:
+        remaining.append(
+            f"note: the home still has {count(len(old_errors), 'error')} from before, shown above"
+        )
     lines = [
         *comparison_lines(trial.changes, MOST_PREVIEW_LINES),
-        *finding_lines(errors),
+        *finding_lines([*errors, *old_errors]),
         *unchecked_lines(trial.unchecked),
     ]
     result = {"ok": not code, "exit_code": code, "before": trial.before.id, "after": trial.after}
-    result |= {"changes": trial.changes, "findings": errors, "unchecked": trial.unchecked}
+    result |= {"changes": trial.changes, "findings": errors, "old_errors": old_errors}
+    result |= {"unchecked": trial.unchecked}
     run.emit(result, [*lines, (verdict, "red" if code else "green"), *remaining])
     return code
 

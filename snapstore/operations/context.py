@@ -44,7 +44,9 @@ class Context:
         self.store_folder = folders.absolute(os.fspath(store)) if store else folders.default_store(self.home)
         self.progress, self.notify = progress, notify
         self._dsh = dsh and os.fspath(dsh)
-        self._exclude, self._include, self._packages = tuple(exclude), tuple(include), packages
+        self._exclude, self._include = tuple(exclude), tuple(include)
+        # None leaves it to the settings file.
+        self._packages = None if packages else False
         self._keep_snapshots = keep_snapshots
         self._session: Session | None = None
 
@@ -77,8 +79,15 @@ class Context:
         return Scope(
             patterns(*config.get("exclude", ()), *self._exclude),
             patterns(*config.get("include", ()), *self._include),
-            self._packages and config.get("packages", True),
+            config.get("packages", True) if self._packages is None else self._packages,
         )
+
+    def with_packages(self) -> "Context":
+        """The same, but its snapshots hold the installed packages whatever the settings say."""
+        from copy import copy
+
+        (wider := copy(self))._packages = True
+        return wider
 
     @property
     def keep_snapshots(self) -> int:

@@ -38,7 +38,8 @@ def status(context: Context) -> Status:
             }
             return Status(report, grades, 0, None, None, Comparison([], []))
         tree = session.scan(scope := session.present_scope())
-        base = next((each for each in snapshots if each.tree == tree and each.kind != SAVE), base)
+        equal = (each for each in snapshots if each.tree == tree and (each.kind != SAVE or base.kind == SAVE))
+        base = next(equal, base)
         changes = _between(session, (base.tree, scope_of(base)), None, False, (tree, scope))
         present = verdicts(session.trees, tree, scope, report).items()
         grades = {

@@ -11,8 +11,9 @@ from snapstore.operations.compare import Comparison, compare
 from snapstore.operations.context import Context
 from snapstore.operations.references import home_path, resolve
 from snapstore.operations.session import Session
-from snapstore.operations.states import profiles_of, scope_of
-from snapstore.operations.steps import SHARED, Pick, step_to, take_step, whole
+from snapstore.operations.states import profiles_of, scope_of, states_of
+from snapstore.operations.steps import SHARED, Pick, Step, step_to, take_step, whole
+from snapstore.report.snapshots import failed_start
 from snapstore.store.snapshots import Snapshot
 from snapstore.store.tree import is_safe_path
 
@@ -44,6 +45,15 @@ def _roots(session: Session, snapshot: Snapshot, paths: Sequence[str], profile: 
     return roots or ([layout.profile_path(profile)] if profile else whole(trees, snapshot.tree))
 
 
+def _check_after(session: Session, step: Step) -> Report:
+    """The static check cannot see what an earlier start has shown."""
+    report = session.context.check_home()
+    for name, state in states_of(session.trees, step.after).items():
+        if report.host and session.states.boots(state).get(report.host[0]) is False:
+            session.context.notify(failed_start(name))
+    return report
+
+
 def restore(
     context: Context,
     reference: str,
@@ -68,7 +78,7 @@ def restore(
             return Restored(snapshot.id, changes)
         detail = " ".join([snapshot.id, *([plugin] if plugin else roots if paths or profile else [])])
         saved = None if changes.same else take_step(session, step, "restore", detail, abandon=()).id
-        return Restored(snapshot.id, changes, saved, context.check_home())
+        return Restored(snapshot.id, changes, saved, _check_after(session, step))
 
 
 def undo(context: Context) -> Restored:
@@ -88,4 +98,4 @@ def undo(context: Context) -> Restored:
         credentials = os.path.join(context.home, layout.CREDENTIALS)
         if isinstance(mode := record.get("credentials_mode"), int) and os.path.isfile(credentials):
             os.chmod(credentials, mode & 0o777)
-        return Restored(save.id, changes, saved.id, context.check_home())
+        return Restored(save.id, changes, saved.id, _check_after(session, step))

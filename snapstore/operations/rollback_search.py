@@ -11,6 +11,7 @@ from snapstore.operations.session import Session
 from snapstore.operations.snapshot import scan_and_check
 from snapstore.operations.states import lies_within, profiles_of, states_of
 from snapstore.operations.steps import SHARED, Pick, Step, step_to
+from snapstore.operations.tree_files import linked_sources
 from snapstore.store.snapshots import Snapshot
 
 
@@ -37,6 +38,7 @@ class Situation:
             raise SnapstoreError(f"neither this home nor a good snapshot has a profile {profile!r}")
         self.outside = [error for error in self.report.errors if not lies_within(self.scope, error)]
         self.can_boot = boot and bool(host and host.launcher) and not any(each.fatal for each in self.outside)
+        self.failed_to_start: list[str] = []
         if self.can_boot and self.report.ok and self.candidates:
             self._start(context, [name for name in self.states if profile in (None, name)])
         errors = self.errors_within(self.report)
@@ -71,6 +73,7 @@ class Situation:
 
         boot = trial_boot(context, profiles)
         self.report, self.scanned = self.report.plus(boot.findings), None
+        self.failed_to_start = [name for name, started in boot.started.items() if started is False]
         context.record_boots(self.states, boot.started)
 
     def other_host_that_passed(self, profile: str) -> str | None:
@@ -160,7 +163,10 @@ class Search:
         with context.session() as session:
             states = states_of(session.trees, step.after)
             proven = {name for name in states if session.states.boots(states[name]).get(now.version or "")}
-        if not (unproven := [name for name in names if name not in proven]):
+            linked = tuple(linked_sources(session.trees, step.after))
+        # An earlier start says nothing about what has changed since, outside the snapshots.
+        doubted = {*now.failed_to_start, *map(layout.profile_of, linked)} if now.can_boot else set()
+        if not (unproven := [name for name in names if name not in proven or name in doubted]):
             return []
         if not now.can_boot:
             now.notes.append(f"snapshot {snapshot.id} passes the check, but was not started on the host")
@@ -169,6 +175,15 @@ class Search:
 
         context.progress(f"starting snapshot {snapshot.id} on a scratch copy")
         boot, now.scanned = trial_of_state(context, step.before, step.after, step.scope, unproven), None
+        for name in unproven:
+            faults = [each for each in boot.findings if each.affects(name)]
+            if faults and (name in proven or all(each.path.startswith(linked) for each in faults)):
+                # The snapshot stays good, for when that is mended.
+                del states[name]
+                now.notes.append(
+                    f"{name} fails for a reason outside the snapshots, such as a linked plugin's source: "
+                    f"{faults[0].message}"
+                )
         context.record_boots(states, boot.started)
         now.notes += [f"not proven: {what}" for what in boot.unchecked if None in boot.started.values()]
         return boot.findings

@@ -24,6 +24,20 @@ def read_file(trees: Trees, tree: bytes, path: str) -> bytes | None:
     return read_bytes(trees, entry) if entry and entry.is_file else None
 
 
+def linked_sources(trees: Trees, tree: bytes) -> dict[str, str]:
+    """For the folder of each `link:` dependency, with its slash: the source, which the tree may not hold."""
+    from snapstore.composition import manifests
+    from snapstore.composition.parsed import mapping
+
+    sources = {}
+    for folder in map(layout.profile_path, trees.children(trees.find(tree, layout.PROFILES))):
+        manifest = manifests.parse(read_file(trees, tree, f"{folder}/{layout.MANIFEST}"))
+        for name, wanted in mapping(manifest, "dependencies").items():
+            if str(wanted).startswith("link:"):
+                sources[f"{folder}/{layout.PACKAGES}/{name}/"] = wanted.removeprefix("link:")
+    return sources
+
+
 def out_of_scope(trees: Trees, tree: bytes, other: bytes, scope: Scope) -> Iterator[tuple[str, Entry]]:
     """The outermost entries of `tree` that `other` lacks only because `scope` leaves them out."""
     folder = None

@@ -20,7 +20,9 @@ def summary_line(summary: "Summary") -> Line:
     grades = summary.profiles
     notes = [f"{name}: {grade}" for name, grade in grades.items() if grade != summary.state]
     notes += ["pinned"] * summary.pinned + ["partial"] * summary.partial
-    if not summary.partial and summary.state != "broken" and len(summary.good) < len(grades):
+    if summary.kind == "import":
+        notes.append("imported")
+    elif not summary.partial and summary.state != "broken" and len(summary.good) < len(grades):
         notes.append("abandoned")
     remark = f"({', '.join(notes)})" if notes else ""
     text = (
@@ -48,6 +50,16 @@ def status_lines(status: "Status", home: str, store: str) -> Iterator[Line]:
         yield from error_lines(status.report)
     else:
         yield "The home is missing, or has no profile.", "red"
+    for name, grade in status.profiles.items():
+        if grade == "broken" and name not in status.report.broken_profiles:
+            yield f"But {failed_start(name)}", "red"
+
+
+def failed_start(profile: str) -> str:
+    return (
+        f"{profile} did not start when it was last tried in this state; `snapstore check --boot` shows why, "
+        "and `snapstore rollback` returns to a state that starts"
+    )
 
 
 def row_lines(rows: list[dict[str, Any]], margin: str = "") -> Iterator[Line]:
