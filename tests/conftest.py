@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+import signal
 import stat
 import subprocess
 import sys
@@ -26,6 +27,10 @@ HOSTS = {
     "0.1.0-rc.8": REFERENCE / "npm/node_modules/.bin/dsh",
     "0.2.1-rc.2": Path(sysconfig.get_path("scripts"), "dsh.exe" if os.name == "nt" else "dsh"),
 }
+# `nohup` and a shell's `&` leave these ignored, which children would inherit. They do not inherit a handler.
+for number in (signal.SIGINT, getattr(signal, "SIGHUP", signal.SIGINT)):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX modes, links or signals")
 
 
