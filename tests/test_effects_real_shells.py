@@ -1,5 +1,7 @@
 """Predictions against what bash and pwsh really do, each command in a scratch folder of its own."""
 
+# ruff: noqa: RUF001 - PowerShell's typographic quotes and dashes are under test
+
 import base64
 import os
 import shutil
@@ -25,6 +27,9 @@ rm -rf build src/deep
 rm *.txt
 rm -f "*.txt" 'with space.txt'
 rm with\ space.txt
+r\⏎m a\⏎.txt \⏎  "b\⏎.txt"; f=c\⏎.log; rm $\⏎f; echo x > n\⏎ew
+rm -f 'a\⏎.txt' b\\⏎rm c.log # \⏎rm old/a.txt
+cat > new <<'EOF'⏎x\⏎EOF⏎rm a\⏎.txt
 rm -rf build/*
 shopt -s dotglob; rm -rf build/*
 shopt -s globstar; rm src/**/*.py
@@ -128,6 +133,9 @@ git ls-files '*.py' | xargs rm
 PWSH = r"""
 Remove-Item a.txt, b.txt
 ri -Rec -Fo build
+Remove-Item “~/notes.txt”, ‘with space.txt’, „$(‚a‛).txt"
+Remove-Item —Recurse old; gci | ? { $_.Name –eq ‘c.log' } | del
+Set-Content "Ann’s –a" x; Set-Content '“b”' x; Set-Content ‘c'’d’ x; Set-Content e–f x
 del *.txt
 Remove-Item -Path:src\deep -Recurse:$true -ErrorAction SilentlyContinue
 Remove-Item -LiteralPath 'with space.txt'; Remove-Item a.txt -WhatIf
@@ -244,14 +252,14 @@ def pwsh_results(tmp_path_factory):
     root = base / "tree"
     env = make_tree(root) | {f"XDG_{kind}_HOME": str(base / "xdg") for kind in ("CACHE", "CONFIG", "DATA")}
     env |= {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
-    driver = f"""while ($line = [Console]::ReadLine()) {{
+    driver = f"""[Console]::InputEncoding = [Text.UTF8Encoding]::new(); while ($line = [Console]::ReadLine()) {{
         Set-Location '{root}/work'; $shell = [PowerShell]::Create()
         $null = $shell.AddScript("Set-Location '{root}/work'; $line").Invoke()
         [Console]::WriteLine('done') }}"""
     encoded = base64.b64encode(driver.encode("utf-16-le")).decode()
     argv, results = ["pwsh", "-NoProfile", "-NonInteractive", "-EncodedCommand", encoded], {}
     with subprocess.Popen(
-        argv, cwd=base, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        argv, cwd=base, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8"
     ) as pwsh:
         for command in cases(PWSH):
             shutil.rmtree(root)

@@ -17,6 +17,20 @@ from .model import Scope, Unknown, concat, known
 from .programs import execute, printers
 
 _SUBSTITUTIONS = ("command_substitution", "process_substitution", "arithmetic_expansion")
+_VERBATIM = ("raw_string", "ansi_c_string", "comment", "heredoc_body", "heredoc_content")
+
+
+def _parse(source: str) -> Node:
+    """Bash drops a line continuation before it cuts words; the grammar takes it for a space."""
+    root = parse("bash", data := encode(source))
+    if "\\\n" not in source:
+        return root
+
+    def joined(escape: re.Match[bytes]) -> bytes:
+        node = root.descendant_for_byte_range(escape.start(), escape.start() + 1)
+        return escape[0] if escape[0] != b"\\\n" or (node and node.type in _VERBATIM) else b""
+
+    return parse("bash", re.sub(rb"(?s)\\.", joined, data))
 
 
 def _substitutions(node: Node) -> Iterator[Node]:
@@ -45,9 +59,9 @@ class Commands(Flow, ABC):
             self.findings.unreadable(source, "part of it is not known in advance")
             return [scope._replace(sourced=True)]
         # A final backslash, as in `C:\`, is a character and must not join the added newline.
-        root = parse("bash", encode(source + " " * source.endswith("\\")))
+        root = _parse(source + " " * source.endswith("\\"))
         if root.has_error and "<<" in source:
-            respelt = parse("bash", encode(without_heredocs(source)))
+            respelt = _parse(without_heredocs(source))
             root = root if respelt.has_error else respelt
         if root.has_error:
             self.findings.unreadable(source, "it does not parse as bash")

@@ -97,8 +97,7 @@ def bind(call: Call, positions: str) -> Options:
         if isinstance(word, Mark) and word == ",":
             in_array = True
             continue
-        # PowerShell takes a typographic dash for a hyphen.
-        if not in_array and re.match("[-\u2013-\u2015][A-Za-z]", word):
+        if not in_array and re.match("-[A-Za-z]", word):
             name, has_value = _parameter(word, call.name == "new-item")
             given = derived(word.partition(":")[2], word)
             pending = name if has_value and not given else ""

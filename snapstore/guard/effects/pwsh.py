@@ -13,6 +13,7 @@ from .grammar import encode, parse, parts
 from .model import Language, Scope, Unknown, concat, known
 from .programs import execute
 from .pwsh_masking import mask
+from .pwsh_typography import plain
 from .pwsh_values import Values, compare, member, variable_name
 
 # Assigning to these fails, and the script goes on with the old value.
@@ -53,7 +54,7 @@ class _PowerShell(Values):
         self.functions: dict[str, str] = {}
 
     def evaluate(self, source: str, scope: Scope) -> list[Scope]:
-        outer, self.source = self.source, encode(source)
+        outer, self.source = self.source, encode(plain(source))
         root = parse("powershell", mask(self.source))
         if root.has_error or not known(source):
             self.findings.unreadable(source, "it cannot be read as PowerShell in advance")
@@ -92,8 +93,8 @@ class _PowerShell(Values):
         elif kind == "assignment_expression" and len(children) == 3:
             target, values = self.text(children[0]), self.value(children[2], scope)
             for name in re.findall(r"\$\{?[\w:]+", target):
-                plain = self.text(children[1]) == "=" and re.fullmatch(r"(\[\w+\])?\$[\w:{}]+", target)
-                scope = _assign(scope, name, values if plain else [Unknown(name)])
+                is_plain = self.text(children[1]) == "=" and re.fullmatch(r"(\[\w+\])?\$[\w:{}]+", target)
+                scope = _assign(scope, name, values if is_plain else [Unknown(name)])
         elif kind == "param_block":
             for name in re.findall(r"\$\w+(?=\s*[,)=])", self.text(node)):
                 scope = (
