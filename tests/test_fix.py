@@ -164,3 +164,26 @@ def test_one_relative_name_in_two_folders_is_two_plugins(make_home, new_host, sn
     make_home(package={"notes": {"patch": layer}}, patch=layer, files={WEB + "index.js": PLUGIN})
     result = fix(snapstore)
     assert not result.repaired and not result.report.ok
+
+
+FAINT = "    size: 1920×1080\n    note: ©2025\n    name: Chat·Bot\n"
+
+
+@pytest.mark.parametrize("title", ["你好吗", "你好世界"])
+def test_faint_damage_is_repaired_with_the_rest_or_nothing_is(home, snapstore, title):
+    text = f"- id: notes\n  config:\n    title: {title}\n{FAINT}"
+    write(home / PATCH, broken := damaged(text.encode(), "misread-as:gbk"))
+    (error,) = fix(snapstore).report.errors
+    assert (home / PATCH).read_bytes() == broken and not error.fixable
+    assert "6 may be damaged too" in error.hint
+    write(home / PATCH, text)
+    snapstore.snapshot()
+    write(home / PATCH, broken)
+    assert fix(snapstore).report.ok and (home / PATCH).read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize("sound", ["# 浣熊，涓涓细流\n", "# 路 # snapstore: ignore[mojibake]\n"])
+def test_sound_text_beside_misread_text_stays(home, snapstore, sound):
+    write(home / PATCH, "[] # 浣犲ソ涓栫晫\n" + sound)
+    assert fix(snapstore).report.ok
+    assert (home / PATCH).read_bytes().decode() == "[] # 你好世界\n" + sound

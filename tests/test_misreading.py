@@ -5,7 +5,10 @@ import time
 from pathlib import Path
 
 import pytest
+from snapstore.validators._misread_file import MisreadFile
 from snapstore.validators._misreading import Misreading, find_misreadings, recover
+
+from snapstore.composition.document import LAYER, USER, Document
 
 REAL_FILES = Path(__file__).parents[2] / "shared" / "real-files"
 needs_real_files = pytest.mark.skipif(not REAL_FILES.is_dir(), reason="no shared/real-files")
@@ -169,6 +172,22 @@ def test_misread_man_pages_are_found_and_never_repaired_wrongly(language, codecs
     assert sum(bool(find_misreadings(line)) for line in damaged) >= 0.9 * len(lines)
     for line, broken in zip(lines, damaged, strict=True):
         assert repaired(broken) in (line, broken)
+
+
+@pytest.mark.parametrize(("language", "codec"), [("zh_CN", "gbk"), ("ja", "gbk"), ("zh_TW", "cp1252")])
+def test_a_repair_never_hides_the_damage_that_it_leaves(language, codec):
+    lines, rng, repairs = man_lines(language, 300), random.Random(5), 0
+    for _ in range(100):
+        good = [line[: rng.randint(4, 30)] for line in rng.sample(lines, 4)] + ["开箱即用的工具箱"]
+        text = misread("\n".join(good), codec)
+        document = Document("", "", LAYER, USER, text.encode())
+        edits = MisreadFile(document, find_misreadings(text)).edits()
+        after = document.with_edits(edits)
+        reported = {after.position(found.start)[0] for found in find_misreadings(after.text)}
+        wrong = {at for at, line in enumerate(after.text.split("\n"), 1) if line != good[at - 1]}
+        assert not edits or wrong <= reported, after.text
+        repairs += bool(edits)
+    assert repairs > 20
 
 
 @needs_real_files

@@ -41,13 +41,15 @@ def by_severity(document: Document, rule: str, spans: Iterable[Span]) -> Iterato
     yield from ((severity, group) for severity, group in groups.items() if group)
 
 
+def listed(lines: list[int]) -> str:
+    numbers = ", ".join(map(str, lines[:_MOST_LINES_LISTED]))
+    return f"line{'s' * (len(lines) > 1)} {numbers}" + " and more" * (len(lines) > _MOST_LINES_LISTED)
+
+
 def accident(rule: str, severity: str, spans: list[Span], message: str, hint: str) -> Problem:
     position: Callable[[int], tuple[int, int]] = spans[0].document.position
     lines = sorted({position(span.start)[0] for span in spans})
     if others := lines[1:]:
-        message += (
-            f"; also on line{'s' * (len(others) > 1)} {', '.join(map(str, others[:_MOST_LINES_LISTED]))}"
-        )
-        message += " and more" * (len(others) > _MOST_LINES_LISTED)
+        message += f"; also on {listed(others)}"
     effect = DAMAGED_TEXT if severity == ERROR else "none: the host does not use this text"
     return Problem(rule, severity, spans[0], message, effect, hint, relation=CAUSE, lines=lines)

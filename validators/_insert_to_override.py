@@ -35,8 +35,7 @@ def _without_name(document: Document, row: Route, keys: list[str]) -> Document:
     cuts = [(spans[at][0], after[0]) for after in spans[at + 1 :][:1]]
     cuts += [(before[2], spans[at][2]) for before in spans[:at][-1:]]
     edits = [Edit(start, end, "") for start, end in cuts if "#" not in document.text[start:end]]
-    data = document.edited(edits[:1]).encode(errors="surrogateescape")
-    return Document(document.path, document.shown, document.role, document.owner, data)
+    return document.with_edits(edits[:1])
 
 
 def as_override(row: Row) -> list[Edit]:

@@ -15,19 +15,21 @@ from ._recovery import recover
 from ._surprise import COMMON_CJK_PUNCTUATION
 from ._unreading import Unreading, unreadings
 
-__all__ = ["Misreading", "find_misreadings", "recover"]
+__all__ = ["Misreading", "find_misreadings", "find_suspects", "recover"]
 
 # Bits of evidence that it takes for a run to be:
 _CERTAIN = 28  # repaired
 _CONVINCING = 15  # reported by itself
 _NOTABLE = 10  # counted towards the other runs around it
 _POSSIBLE = -4  # reported where those around it are certain together
+_CONCEIVABLE = -12  # in doubt, where the file is known to be damaged
 # A rival original that comes this close makes the best one a guess.
 _CLOSE = 8
 _MAX_LAYERS = 4
 
 # Written as a negated class, which compiles far faster than ranges that span the BMP.
 _RUN = r"[^\x00-\x7f][^\x00-\x3e\x40-\x7f]*"
+_ERASING = "Big5|Shift-JIS|949"  # these pages may leave nothing of a character but question marks
 
 
 class Misreading(NamedTuple):
@@ -52,6 +54,25 @@ def find_misreadings(text: str) -> list[Misreading]:
     the rest of the damage, and `recover` could no longer explain it.
     """
     return [] if text.isascii() else _find(text, _MAX_LAYERS)
+
+
+def find_suspects(text: str, misreadings: list[Misreading]) -> list[int]:
+    """Return where else the accident behind `misreadings` may have struck, too faintly to tell."""
+    codecs = " ".join({misreading.codec for misreading in misreadings})
+    known = {misreading.start for misreading in misreadings}
+    suspects = [
+        run.start
+        for run in _runs(text, everyday=True)
+        if any(
+            found.whole
+            and found.page.name in codecs
+            and found.evidence >= _CONCEIVABLE
+            and run.start + found.start not in known
+            for found in run.unreadings
+        )
+    ]
+    erased = re.finditer(r"\?\?", text) if re.search(_ERASING, codecs) else ()
+    return suspects + [match.start() for match in erased]
 
 
 def _find(text: str, layers: int) -> list[Misreading]:
@@ -89,10 +110,9 @@ def _judge_line(line: list[_Run], support: Counter[str], text: str, layers: int)
         if not reported
         for found in unreadings(run.text, " ", " ")
     )
-    # Some pages leave nothing of a character but question marks.
     start = text.rfind("\n", 0, line[0].start) + 1
     end = text.find("\n", line[-1].start)
-    erased = bool(re.search("Big5|Shift-JIS|949", codecs)) and "??" in text[start : end if end >= 0 else None]
+    erased = bool(re.search(_ERASING, codecs)) and "??" in text[start : end if end >= 0 else None]
     reversible = not (faint or erased) and all(misreading.reversible for misreading in misreadings)
     return [misreading._replace(reversible=reversible) for misreading in misreadings]
 
@@ -102,7 +122,8 @@ def _everyday_characters() -> frozenset[str]:
     return frozenset(COMMONEST_HAN + COMMON_HAN + COMMON_CJK_PUNCTUATION + "?")
 
 
-def _runs(text: str) -> Iterator[_Run]:
+def _runs(text: str, everyday: bool = False) -> Iterator[_Run]:
+    """Runs of the commonest characters are taken as sound, unless `everyday` asks to weigh them too."""
     # Invalid bytes and a true BOM separate runs.
     text = _blank_separators(text)
     known: dict[tuple[str, str, str], list[Unreading]] = {}
@@ -115,7 +136,7 @@ def _runs(text: str) -> Iterator[_Run]:
         position = end
         key = run, _, _ = text[start:end], text[start - 1 : start] or " ", text[end : end + 1] or " "
         if key not in known:
-            known[key] = [] if _everyday_characters().issuperset(run) else unreadings(*key)
+            known[key] = unreadings(*key) if everyday or not _everyday_characters().issuperset(run) else []
         yield _Run(start, line, run, known[key])
 
 

@@ -74,7 +74,7 @@ def _piece_pattern(double_byte: bool) -> re.Pattern[str]:
 def _promising() -> re.Pattern[str]:
     """Match bytes that are worth weighing: UTF-8 at the start, or more of it than chance gives further on."""
     return re.compile(
-        "^(?:(?:[\xc2-\xdf][\x80-\xbf])+(?:\\Z|[\xe0-\xf0\xff]|.\xff)|[\xe0-\xf0][\x80-\xbf]{2}|\xff)"
+        "^(?:(?:[\xc2-\xdf][\x80-\xbf])+(?:[@-~]?\\Z|[\xe0-\xf0\xff]|.\xff)|[\xe0-\xf0][\x80-\xbf]{2}|\xff)"
         "|[\xc2-\xf0][\x80-\xbf]{0,2}\xff[^\xfe]|^[\xc2-\xf0][\x80-\xbf]{0,2}\xff|[\xe2\xef][\x80\xbb]\xff"
         "|\xe2\x80[\x80-\xbf]|\xef\xbb\xbf|(?:[\xe0-\xf0][\x80-\xbf]{2,3}){2}|(?:[\xc2-\xdf][\x80-\xbf]){4}"
         "|\xc3[\x80-\xbf](?:\xfe|\\Z)"

@@ -1,13 +1,11 @@
 """UTF-8 that some program read in another encoding and saved again. Real text in any script passes."""
 
-import re
 from collections.abc import Iterator
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from snapstore.check.api import Document, Edit, Evidence, Problems, Span
 
-from ._damaged_text import accident, by_severity
+from ._damaged_text import accident, by_severity, listed
 
 if TYPE_CHECKING:
     from ._misreading import Misreading
@@ -18,23 +16,12 @@ RULES = {
     "`Get-Content | Set-Content` does in Windows PowerShell. A `?` marks a lost byte, which may have taken a "
     "quote or a line end with it. It is an error in your own files and in any row's values, and a warning in "
     "an installed package's comments or description. `fix` undoes it where nothing was lost, and otherwise "
-    "takes the line from an earlier snapshot that explains the damage.",
+    "takes the line from an earlier snapshot that explains the damage. It leaves the file alone if a "
+    "line would remain that may be damaged, but too faintly to be reported.",
 }
-_WINDOW = r"(?s).{1,32000}[^\n]{0,32000}"
 _MOST_SHOWN = 40
-
-
-def _misreadings(document: Document) -> list["Misreading"]:
-    """Those of the first damaged stretch: judging damaged text is slow, and one stretch makes the point."""
-    if document.data.isascii() or b"\0" in document.data:
-        return []
-    from ._misreading import find_misreadings
-
-    for window in re.finditer(_WINDOW, document.text):
-        if found := find_misreadings(window[0]):
-            at = window.start()
-            return [each._replace(start=each.start + at, end=each.end + at) for each in found]
-    return []
+# Planning a repair weighs the whole file, so for a longer one that is left to `fix`.
+_MOST_CHARACTERS_TO_PLAN = 32000
 
 
 def _probable(document: Document, run: "Misreading") -> str:
@@ -51,28 +38,37 @@ def _probable(document: Document, run: "Misreading") -> str:
 
 
 def check_document(document: Document) -> Problems:
-    by_start = {each.start: each for each in _misreadings(document)}
-    spans = [Span(document, each.start, each.end) for each in by_start.values()]
-    for severity, group in by_severity(document, f"{NAME}/misread", spans) if spans else ():
+    if document.data.isascii() or b"\0" in document.data:
+        return
+    from ._misread_file import MisreadFile, stretches
+
+    # One stretch makes the point.
+    if not (found := next(stretches(document.text), None)):
+        return
+    file = MisreadFile(document, found if len(document.text) <= _MOST_CHARACTERS_TO_PLAN else [])
+    by_start, edits = {each.start: each for each in found}, file.edits()
+    spans = [Span(document, each.start, each.end) for each in found]
+    for severity, group in by_severity(document, f"{NAME}/misread", spans):
         runs = [by_start[span.start] for span in group]
         original = _probable(document, runs[0])[:_MOST_SHOWN].replace('"', "'")
         message = f'this is UTF-8 that was misread as {runs[0].codec}, probably "{original}"'
-        edits = [Edit(run.start, run.end, run.original) for run in runs if run.reversible]
-        lost = "some bytes are lost; `snapstore fix` looks for them in earlier snapshots, or retype the text"
-        hint = "run `snapstore fix`" if len(edits) == len(runs) else lost
+        if file.doubtful:
+            hint = (
+                f"{listed(file.doubtful)} may be damaged too; `snapstore fix` looks in earlier snapshots, or "
+                "retype what is wrong and mark what is right with `# snapstore: ignore[mojibake]`"
+            )
+        elif all(run.reversible for run in runs):
+            hint = "run `snapstore fix`"
+        else:
+            hint = (
+                "some bytes are lost; `snapstore fix` looks for them in earlier snapshots, or retype the text"
+            )
         yield accident("misread", severity, group, message, hint)._replace(edits=edits)
 
 
 def repair(document: Document, evidence: Evidence) -> Iterator[Edit]:
-    """Take each line that lost bytes from an earlier version whose misreading gives exactly that line."""
-    lossy = (document.position(each.start)[0] for each in _misreadings(document) if not each.reversible)
-    if not (lines := [line for line, _ in groupby(lossy)]):
-        return
-    from ._recovery import recover
+    """Take lines from an earlier version whose misreading gives exactly those lines."""
+    from ._misread_file import MisreadFile, stretches
 
-    versions = [data.decode(errors="surrogateescape") for data in evidence.earlier()]
-    for line in lines:
-        start, end = document.line_span(line)
-        originals = (recover(document.text[start:end], earlier) for earlier in versions)
-        if original := next((text for text in originals if text and text != document.text[start:end]), None):
-            yield Edit(start, end, re.sub(r"\r?\n", document.line_end, original))
+    runs = [run for found in stretches(document.text) for run in found]
+    yield from MisreadFile(document, runs).edits(evidence.earlier())

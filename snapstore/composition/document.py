@@ -134,6 +134,10 @@ class Document:
             position = end
         return "".join([*pieces, self.text[position:]])
 
+    def with_edits(self, edits: Iterable[tuple[int, int, str]]) -> "Document":
+        data = self.edited(edits).encode(errors="surrogateescape")
+        return Document(self.path, self.shown, self.role, self.owner, data)
+
     @cached_property
     def _line_starts(self) -> list[int]:
         return [

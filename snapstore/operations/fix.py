@@ -110,7 +110,7 @@ class _Repairs:
                     and (edits := _edits(session, found, path, encoding))
                 ):
                     self.originals.setdefault(path, document.data)
-                    data = document.edited(edits).encode(errors="surrogateescape")
+                    data = document.with_edits(edits).data
                     self.contents[path] = replaced[files.real(document.path)] = data
                 else:
                     continue
