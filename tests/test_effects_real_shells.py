@@ -1,7 +1,5 @@
 """Predictions against what bash and pwsh really do, each command in a scratch folder of its own."""
 
-# ruff: noqa: RUF001 - PowerShell's typographic quotes and dashes are under test
-
 import base64
 import os
 import shutil
@@ -118,6 +116,12 @@ python -c "from os import unlink as u; import glob; [u(f) for f in glob.glob('*.
 python -c "import subprocess, os; subprocess.run(['rm', 'a.txt']); d = 'old'; os.system(f'rm -r {d}')"
 node -e "require('fs').rmSync('build', {recursive: true}); fs.writeFileSync('n', 'x')"
 node -e 'const {unlinkSync: u} = require("node:fs"); ["a", "b"].forEach(f => u(`${f}.txt`))'
+python - a.txt b.txt <<EOF⏎import os, sys⏎open(sys.argv[1], "w"); os.remove(sys.argv[2])⏎EOF
+python -c "from sys import argv; import os; [os.remove(f) for f in argv[2:]]" -v *.txt
+python -c "import os, sys; old, new = sys.argv[1:]; os.rename(old, new)" a.txt new
+node -e "fs.writeFileSync(process.argv[1], 'x'); process.argv.slice(2).forEach(f => fs.rmSync(f))" n *.txt
+node - a.txt b.txt <<< "require('fs').rmSync(process.argv[2])"
+iconv -f latin1 -t utf8 a.txt -o b.txt
 rsync -a --delete old/ build
 git clean -fd
 git clean -fdx
@@ -169,6 +173,12 @@ Set-Content a.txt 'x'; 'y' | Out-File -FilePath new.txt; Add-Content -Value z -P
 'x' > ./a.txt; Get-Date >> old\a.txt 2>$null
 Copy-Item a.txt src; Move-Item b.txt -Destination old/z.txt; Rename-Item c.log d.log
 New-Item -ItemType Directory new; New-Item -Path new -Name f.txt
+$d = $env:DSH_HOME ?? 'old'; $e = $env:NOPE ?? 'src'; $f ??= 'n'; $f ??= 'm'; Set-Content "$d/$f", "$e/$f" x
+$a = @{Path = 'a.txt', 'n'; Value = 'x'; WhatIf = $false}; Set-Content @a
+$a = @{Path = 'a.txt'}; $a.Destination = 'src'; Copy-Item @a; $b = 'n', 'x'; Set-Content @b
+[IO.StreamWriter]::new("$PWD/a.txt").Close(); (New-Object System.IO.StreamWriter("$PWD/n", $true)).Close()
+(New-Object -TypeName IO.FileStream -ArgumentList "$PWD/n", Create).Close()
+[IO.File]::Open("$PWD/a.txt", 'Open', [IO.FileAccess]::Read).Close(); [IO.File]::Open("$PWD/n", 2).Close()
 rm -rf build *.log
 bash -c 'rm a.txt'
 Write-Output 'Remove-Item a.txt' # del b.txt
@@ -231,7 +241,7 @@ def test_bash(command, tmp_path):
         if not shutil.which(program):
             pytest.skip(f"needs {program}")
     if sys.platform != "linux" and any(
-        word in command for word in ("globstar", "shred", "-t ", "-C ", "{08", "link/")
+        word in command for word in ("globstar", "shred", "-t ", "-C ", "-o b", "{08", "link/")
     ):
         pytest.skip("needs the GNU tools")
     if command.startswith("git"):
@@ -252,7 +262,8 @@ def pwsh_results(tmp_path_factory):
     root = base / "tree"
     env = make_tree(root) | {f"XDG_{kind}_HOME": str(base / "xdg") for kind in ("CACHE", "CONFIG", "DATA")}
     env |= {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off"}
-    driver = f"""[Console]::InputEncoding = [Text.UTF8Encoding]::new(); while ($line = [Console]::ReadLine()) {{
+    driver = f"""[Console]::InputEncoding = [Text.UTF8Encoding]::new()
+    while ($line = [Console]::ReadLine()) {{
         Set-Location '{root}/work'; $shell = [PowerShell]::Create()
         $null = $shell.AddScript("Set-Location '{root}/work'; $line").Invoke()
         [Console]::WriteLine('done') }}"""

@@ -137,6 +137,8 @@ def test_a_disaster_is_never_allowed(explain, shell, command):
         "cp $(ls -t ~/*.yml | head -1) .",
         "cp -r ~/not-there-yet/* .",
         "patch -p1 < ~/fix.patch",
+        "git apply ~/fix.patch",
+        "git stash pop",
         "yq -i .a=1 cordis.patch.yml",
         "awk -i inplace 1 cordis.patch.yml",
         "npx prettier --write package.json",

@@ -59,9 +59,10 @@ def _children(call: Call, folder: str, bound: Options) -> list[str]:
 @program("remove-item")
 def _remove_item(call: Call) -> None:
     bound, call.name = bind(call, "path"), "Remove-Item"
-    if bound.has("whatif"):
+    splats = [word for word in call.args if not known(word) and word[:1] == "@"]
+    if bound.has("whatif") and not splats:
         return
-    targets = _targets(call, bound) + [word for word in call.args if not known(word) and word[:1] == "@"]
+    targets = _targets(call, bound) + splats
     if bound.has("recurse") and bound.has("include filter"):
         targets += [child for target in targets for child in _children(call, target, bound)]
     call.add("delete", [target for target in targets if _selected(target, bound)], bound.has("recurse"))

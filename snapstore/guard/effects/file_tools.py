@@ -9,7 +9,10 @@ from .flow import change_directory
 from .model import Unknown, concat, derived, known
 
 _WRITERS = {"tee": "", "touch": "d t r date reference", "truncate": "s r size reference", "sponge": ""}
-_OUTPUT_OPTIONS = {"curl": "o output", "wget": "O output-document", "sort": "o output"}
+_OUTPUT_OPTIONS = {
+    "wget": "O output-document",
+    **dict.fromkeys(["curl", "sort", "shuf", "iconv", "base64", "pandoc", "gpg"], "o output"),
+}
 
 
 @program("cd chdir pushd popd")

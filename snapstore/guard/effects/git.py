@@ -22,6 +22,7 @@ _DIFF = [
     "--no-ext-diff",
     "--ignore-submodules",
 ]
+_BRING_CHANGES = ("apply", "am", "pull", "merge", "rebase", "cherry-pick", "revert")
 _INHERITED = ("HOME", "USERPROFILE", "XDG_CONFIG_HOME", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
@@ -109,6 +110,9 @@ def _subcommand(call: Call, verb: str) -> Output:
         call.add("delete", _ask(call, "ls-files", "-z", "--", *operands).split("\0"))
     elif verb == "mv" and not options.has("n dry-run"):
         copy_or_move(call)
+    elif verb in _BRING_CHANGES or (verb == "stash" and operands[:1] in (["pop"], ["apply"])):
+        if verb != "apply" or options.has("apply") or not options.has("check stat numstat summary cached"):
+            call.write_into(call.options("directory")[0].last("directory", "."))
     elif verb == "worktree" and operands[:1] == ["remove"]:
         call.add("delete", operands[1:], True)
     elif verb == "submodule" and operands[:1] == ["foreach"]:

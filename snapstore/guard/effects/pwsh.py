@@ -14,7 +14,7 @@ from .model import Language, Scope, Unknown, concat, known
 from .programs import execute
 from .pwsh_masking import mask
 from .pwsh_typography import plain
-from .pwsh_values import Values, compare, member, variable_name
+from .pwsh_values import Table, Values, compare, member, variable_name
 
 # Assigning to these fails, and the script goes on with the old value.
 _READ_ONLY = ("home", "true", "false", "null", "pid", "host", "pshome")
@@ -91,10 +91,12 @@ class _PowerShell(Values):
         if kind == "redirections":
             self._redirect(children, scope)
         elif kind == "assignment_expression" and len(children) == 3:
-            target, values = self.text(children[0]), self.value(children[2], scope)
-            for name in re.findall(r"\$\{?[\w:]+", target):
-                is_plain = self.text(children[1]) == "=" and re.fullmatch(r"(\[\w+\])?\$[\w:{}]+", target)
-                scope = _assign(scope, name, values if is_plain else [Unknown(name)])
+            target = self.text(children[0])
+            sign = self.source[children[0].end_byte : children[1].end_byte].strip()
+            return [
+                self._store(target, sign, values, scope._replace(ok=None))
+                for values in self.choices(children[2], scope)
+            ]
         elif kind == "param_block":
             for name in re.findall(r"\$\w+(?=\s*[,)=])", self.text(node)):
                 scope = (
@@ -125,6 +127,22 @@ class _PowerShell(Values):
         elif kind != "empty_statement":
             self.output += self.value(node, scope)
         return [scope._replace(ok=None)]
+
+    def _store(self, target: str, operator: bytes, values: list[str], scope: Scope) -> Scope:
+        if operator in (b"=", b"??=") and (whole := re.fullmatch(r"(?:\[\w+\])?(\$[\w:{}]+)", target)):
+            kept = self.variable(whole[1], scope) if operator == b"??=" else []
+            return _assign(scope, whole[1], kept or values)
+        if operator == b"=" and (entry := re.fullmatch(r"""(\$\w+)(?:\.|\[['"])(\w+)(?:['"]\])?""", target)):
+            for table in self.variable(entry[1], scope):
+                if isinstance(table, Table):
+                    # States are compared by their text, so that must change too.
+                    text = concat([table, target, *values], " ")
+                    return _assign(
+                        scope, entry[1], [Table.of(text, table.entries | {entry[2].lower(): values})]
+                    )
+        for name in re.findall(r"\$\{?[\w:]+", target):
+            scope = _assign(scope, name, [Unknown(name)])
+        return scope
 
     def _redirect(self, redirections: list[Node], scope: Scope) -> None:
         for name in (child for node in redirections for child in parts(node)[1:]):
@@ -157,10 +175,16 @@ class _PowerShell(Values):
         groups: list[list[str]] = []
         for before, word in zip([None, *words], words, strict=False):
             text = self.text(word)
+            if word.type == "argument_list" and name == "new-object":
+                groups += [self.value(item, scope) for listed in parts(word) for item in parts(listed)]
+                continue
             if word.type == "argument_list" and groups:  # how the grammar reads `$file.Method(...)`
                 groups[-1] = [Unknown(concat(groups[-1]) + text)]
                 continue
-            values: list[str] = [Unknown(text)] if re.fullmatch(r"@\w+", text) else self.value(word, scope)
+            if re.fullmatch(r"@\w+", text):
+                groups += self.splatted(text, scope)
+                continue
+            values = self.value(word, scope)
             if before and b"," in self.source[before.end_byte : word.start_byte]:
                 groups[-1] = groups[-1] + values
             else:
@@ -192,6 +216,8 @@ class _PowerShell(Values):
             return self._call_function(self.functions[name], groups[1:], scope)
         if name == "invoke-expression":
             return self.evaluate(concat(argv[-1:] if argv[1:] else self.stdin, "\n"), scope)
+        if name == "new-object" and (operands := [word for word in argv[1:] if word[:1] != "-"]):
+            self.construct(operands[0], operands[1:])
         if name in ("set-variable", "new-variable"):
             return [
                 scope._replace(

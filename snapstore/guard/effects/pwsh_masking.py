@@ -22,6 +22,7 @@ _BARE = re.compile(
 )
 _VALUE = re.compile(rf"{VARIABLE}(?:\.\w+|\[-?\d+\])*+{_END}".encode())
 _ATOM = re.compile(rf"{VARIABLE}|-?\w+|,\s*|.".encode(), re.DOTALL)
+_CHOICE = re.compile(rb"\?\?|(?<=\s)[?:](?=\s)")
 _EXPRESSION = re.compile(
     rb"[$\[!+,-]|[\d.]*\d(?:[kmg]b)?(?![\w/])|(?:if|else|elseif|foreach(?=\s*\()|for|while|do|until|switch|try"
     rb"|catch|finally|function|filter|param|begin|process|end|trap|class|enum)(?![\w.-])",
@@ -57,6 +58,8 @@ def mask(source: bytes) -> bytes:
                 token, mode = b"};", "expression"  # the grammar wants an end after each clause
         elif kind == "redirect":
             mode = "arguments"
+        elif mode == "expression" and (choice := _CHOICE.match(source, position)):
+            token = b"+".rjust(len(choice[0]))  # the grammar has neither `??` nor `? :`
         elif mode == "expression" or (mode == "start" and (kind or _EXPRESSION.match(source, position))):
             switches += [len(outer) + 1] if mode == "start" and token.lower() == b"switch" else []
             mode = "start" if token == b"=" or token.lower() == b"in" else "expression"

@@ -22,10 +22,28 @@ _AUTOMATIC = re.compile(
 )
 _FILE_METHODS: list[tuple[str, list[Action | None]]] = [
     (r"delete(file|directory)?", ["delete"]),
-    (r"(write|append)all\w+|create(text)?|openwrite", ["write"]),
+    (r"(write|append)all\w+|(create|append)(text)?|open(write)?", ["write"]),
     (r"move", ["move", "write"]),
     (r"copy", [None, "write"]),
 ]
+
+
+class Table(Unknown):
+    """A hash table. Its entries serve only for splatting."""
+
+    entries: dict[str, list[str]]
+
+    @staticmethod
+    def of(text: str, entries: dict[str, list[str]]) -> "Table":
+        table = Table(text)
+        table.entries = entries
+        return table
+
+
+def unwrapped(node: Node) -> Node:
+    while node.child_count == 1 and node.named_child_count == 1:
+        node = node.children[0]
+    return node
 
 
 def variable_name(text: str) -> str:
@@ -97,6 +115,10 @@ class Values(Flow, ABC):
             return [Unknown("{...}")]
         if kind in ("invokation_expression", "member_access"):
             return self._member(node, scope)
+        if kind == "hash_literal_expression":
+            pairs = (parts(entry) for body in children for entry in parts(body))
+            entries = {concat(self.value(p[0], scope)).lower(): self.value(p[-1], scope) for p in pairs if p}
+            return [Table.of(text, entries)]
         values = [self.value(child, scope) for child in children if child.type != "type_literal"]
         flat = [item for value in values for item in value]
         self.findings.spend(len(flat))
@@ -107,24 +129,69 @@ class Values(Flow, ABC):
             "array_literal_expression",
         ):
             return flat
-        if (
-            kind == "additive_expression"
-            and node.children[1].type == "+"
-            and len(values[0]) == 1
-            and text[0] != "@"
-        ):
+        if self.operator(node) == "??":
+            return values[0] or values[-1]
+        if self.operator(node) == "+" and len(values[0]) == 1 and text[0] != "@":
             return [concat(flat)] if not flat[0].isdecimal() and len(flat) == 2 else [Unknown(text)]
         if kind == "comparison_expression" and len(flat) == 3:
             return [compare(flat[0], flat[1], flat[2])]
         return [Unknown(text)]
+
+    def operator(self, node: Node) -> str:
+        """As it was written: the mask spells `??`, `?` and `:` as `+`."""
+        if node.type != "additive_expression" or node.child_count != 3:
+            return ""
+        return (
+            self.source[node.children[0].end_byte : node.children[1].end_byte]
+            .decode(errors="replace")
+            .strip()
+        )
+
+    def choices(self, node: Node, scope: Scope) -> list[list[str]]:
+        """The values that it may have: one for each branch of an `if` or a `? :`."""
+        inner = unwrapped(node)
+        children = parts(inner)
+        if inner.type in ("sub_expression", "parenthesized_expression") and len(children) == 1:
+            return self.choices(children[0], scope)
+        if self.operator(inner) == ":" and self.operator(head := unwrapped(children[0])) == "?":
+            conditions, branches = parts(head)[:1], [parts(head)[-1], children[-1]]
+        elif inner.type == "if_statement":
+            pieces = _clause_parts(inner)
+            conditions = [piece for piece in pieces if piece.type != "statement_block"]
+            branches = [body for piece in pieces if piece not in conditions for body in parts(piece)]
+        else:
+            return [self.value(node, scope)]
+        for condition in conditions:
+            self.value(condition, scope)
+        found = [value for branch in branches for value in self.choices(branch, scope)]
+        return found + [[]] * (len(branches) <= len(conditions))
+
+    def splatted(self, text: str, scope: Scope) -> list[list[str]]:
+        """The arguments that `@name` stands for. The last is unknown, as a method may have added more."""
+        groups: list[list[str]] = []
+        for item in self.variable(text[1:], scope):
+            if not isinstance(item, Table):
+                groups.append([item])
+                continue
+            for key, values in item.entries.items():
+                groups += [[concat([f"-{key}:", *values])]] if len(values) == 1 else [[f"-{key}"], values]
+        return [*groups, [Unknown(text)]]
+
+    def construct(self, type_name: str, args: list[str]) -> None:
+        """Making one of these objects opens its file for writing."""
+        if (
+            re.fullmatch(r"(?i)(.*\.)?(streamwriter|filestream)", type_name)
+            and args
+            and not _only_reads(args)
+        ):
+            self.findings.add("write", paths.from_windows(args[0]), self.process_cwd, type_name)
 
     def _member(self, node: Node, scope: Scope) -> list[str]:
         owner, *rest = parts(node)
         name = self.text(rest[0]).lower() if rest else ""
         listed = [item for group in parts(rest[-1]) for item in parts(group)] if len(rest) > 1 else []
         args = [concat(self.value(argument, scope), " ") for argument in listed]
-        while owner.child_count == 1 and owner.named_child_count == 1:
-            owner = owner.children[0]
+        owner = unwrapped(owner)
         is_static = owner.type == "type_literal"
         items = [] if is_static else self.value(owner, scope)
         type_name = self.text(owner).lower().strip("[]").rpartition(".")[2] if is_static else ""
@@ -132,18 +199,33 @@ class Values(Flow, ABC):
             return [member(item, name) for item in items]
         if type_name == "path" and name in ("combine", "join") and args:
             return [paths.join(*args)]
-        if name == "delete" and not is_static:
+        if name == "new":
+            self.construct(type_name, args)
+        elif name == "delete" and not is_static:
             for item in items:
                 self.findings.add("delete", item, scope.cwd, "Delete()", args == ["True"])
         elif name in ("deletefile", "deletefolder"):  # Scripting.FileSystemObject
             self.findings.add("delete", Unknown(self.text(node)), scope.cwd, f"{name}()")
         for pattern, actions in _FILE_METHODS if type_name in ("file", "directory", "filesystem") else []:
             for action, path in zip(actions, args, strict=False) if re.fullmatch(pattern, name) else []:
-                if action:
+                if action and not (name == "open" and _only_reads(args)):
                     recursive = action != "write" and (args[1:] == ["True"] or name != "delete")
                     program = f"{self.text(owner)}::{self.text(rest[0])}"
                     self.findings.add(action, paths.from_windows(path), self.process_cwd, program, recursive)
         return [Unknown(self.text(node))]
+
+
+def _clause_parts(node: Node) -> list[Node]:
+    return [
+        piece
+        for child in parts(node)
+        for piece in (_clause_parts(child) if child.type.endswith(("_clause", "_clauses")) else [child])
+    ]
+
+
+def _only_reads(args: list[str]) -> bool:
+    """After the path come the mode and the access."""
+    return any(re.search(r"(?i)\bread$", access) for access in args[2:3])
 
 
 def member(item: str, name: str) -> str:

@@ -34,6 +34,8 @@ _PATH_METHODS = re.compile(
 )
 _PATH_KEYWORD = re.compile(r"(path|file|src|dst|args)\s*=(?![=>])")
 _ONLY_LOOKS = re.compile(r"help|print|repr|dir|type|inspect\.\w+|console\.\w+")
+_ARGV = re.compile(r"(?:sys|process)\.argv(?:\[(\d{1,9})\]|\[(\d{1,9}):\]|\.slice\((\d{1,9})\))")
+_CHANGES_ARGV = re.compile(r"\bargv\.(?!slice|length)|\bdel .*\bargv\b")
 _MODULES = ("os", "shutil", "glob", "io", "Path", "pathlib.Path")
 
 
@@ -56,6 +58,7 @@ class _Script:
         # The walk ignores control flow, so it trusts only a name that is bound in one place.
         self.bindings: Counter[str] = Counter()
         self.strings: list[str] = []
+        self.changes_argv = _CHANGES_ARGV.search(text(root)) is not None
         pending = [root]
         while pending:
             findings.spend()
@@ -80,6 +83,8 @@ class _Script:
     def value(self, node: Node) -> list[str]:
         self.findings.spend()
         kind, children = node.type, parts(node)
+        if kind in ("subscript", "subscript_expression", "call_expression") and (argv := self._argv(node)):
+            return argv
         if kind in ("call", "call_expression") and len(children) > 1:
             return self._call(node, children[0], children[-1])
         if kind in ("identifier", "shorthand_property_identifier"):
@@ -104,6 +109,17 @@ class _Script:
                 node, [self.value(c) for c in children if c.type not in ("string_start", "string_end")]
             )
         return [Unknown(text(node)[:80])]
+
+    def _argv(self, node: Node) -> list[str]:
+        """The script's own arguments, if the node picks some of them."""
+        owner = node.child(0)
+        match = _ARGV.fullmatch(self.name(owner) + text(node)[len(text(owner)) :])
+        if not match or self.changes_argv or self.bindings["argv"]:
+            return []
+        argv = [*self.scope.variables.get("0", []), *self.scope.variables.get("@", [])]
+        start = int(match[match.lastindex or 0])
+        # An unknown word may be any number of arguments.
+        return argv[start : start + 1 if match[1] else None] if known(*argv[1:start]) else []
 
     def _combine(self, node: Node, values: list[list[str]]) -> list[str]:
         kind, flat = node.type, [item for value in values for item in value]
@@ -150,6 +166,10 @@ class _Script:
                 )
         if self.bindings[text(target)] == 1:
             self.variables[text(target)] = values
+        elif re.fullmatch(r"[\[(]?\w+(, ?\w+)*,?[\])]?", text(target)) and self._argv(source):
+            for name, value in zip(map(text, parts(target)), values, strict=False):
+                if self.bindings[name] == 1 and known(*values):
+                    self.variables[name] = [value]
 
     def _each(self, target: Node, items: list[str], body: list[Node]) -> None:
         name = text(target).strip("()")

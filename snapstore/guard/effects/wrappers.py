@@ -171,9 +171,18 @@ def interpreter(call: Call) -> Output:
     options, operands = call.options(f"{inline} m W X r require import input-type", stop=True)
     if options.has("m"):
         return call.run([options.last("m"), *operands])
-    if options.has(inline):
-        call.interpret(language, options.last(inline), [call.name, *operands])
-    elif operands[:1] in ([], ["-"]):
-        call.interpret(language, concat(call.stdin, "\n"), operands)
+    if options.has(inline) or operands[:1] in ([], ["-"]):
+        code = options.last(inline) if options.has(inline) else concat(call.stdin, "\n")
+        if language == "javascript":
+            argv = [Unknown(call.name), *(operands if call.name.startswith("node") else [Unknown("argv")])]
+        elif options.has(inline):
+            # Python's own options end with the code.
+            argv = [
+                "-c",
+                *(call.args[call.args.index(code) + 1 :] if code in call.args else [Unknown("argv")]),
+            ]
+        else:
+            argv = operands
+        call.interpret(language, code, argv)
     call.is_wrapper = False
     return None
