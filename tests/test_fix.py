@@ -187,3 +187,11 @@ def test_sound_text_beside_misread_text_stays(home, snapstore, sound):
     write(home / PATCH, "[] # 浣犲ソ涓栫晫\n" + sound)
     assert fix(snapstore).report.ok
     assert (home / PATCH).read_bytes().decode() == "[] # 你好世界\n" + sound
+
+
+@pytest.mark.parametrize("encoding", [None, "gbk"])
+def test_a_snapshot_settles_a_line_that_reads_both_ways(home, snapstore, encoding):
+    write(home / PATCH, text := "# 茅\n" + TITLED)
+    snapstore.snapshot()
+    write(home / PATCH, text.encode("gbk"))
+    assert fix(snapstore, encoding=encoding).report.ok and (home / PATCH).read_bytes() == text.encode()

@@ -109,3 +109,15 @@ def test_phrases_from_man_pages_are_never_wrongly_certain(language, encoding):
         assert is_right or not certain, line
         right += is_right
     assert right >= 130
+
+
+@pytest.mark.parametrize("word", ["小说", "目录", "模型", "联通", "状态", "一", "时", "小时", "学校"])
+def test_a_named_encoding_converts_the_lines_that_are_utf8_by_chance(word):
+    for text in (f"{PATCH}    folder: D:/{word}\n", f"# {word}\n{PATCH}"):
+        assert read_as(text.encode("gbk"), "gbk") == text
+
+
+@pytest.mark.parametrize("utf8", ["café", "25°C", "©2025", "a · b", "Привет", "½\n# 已有的说明"])
+def test_short_utf8_is_kept_before_and_clear_utf8_after_legacy_text(utf8):
+    data = f"# {utf8}\n".encode() + PATCH.encode("gbk") + "# für später\n".encode()
+    assert read_as(data, "gbk") == f"# {utf8}\n{PATCH}# für später\n"

@@ -6,7 +6,8 @@ need more text than a patch file has: they name short GBK as cp949 or Big5.
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from ._common_characters import LATIN_ALPHABETS
@@ -42,7 +43,7 @@ _CERTAIN_LEAD_PER_BYTE = 0.3
 _CERTAIN_MIN_BYTES = 6
 _PLAUSIBLE_LEAD = 30
 _MAX_READINGS = 4
-# A line that is valid in both UTF-8 and the encoding is decided only by this many bits.
+# Bits that decide a line which is valid in both UTF-8 and the encoding, whatever its neighbours are.
 _CLEAR = 12
 
 
@@ -58,12 +59,15 @@ class _Candidate(NamedTuple):
     doubtful: bool
 
 
-def read_as(data: bytes, encoding: str) -> str | None:
-    """Return `data` as text in `encoding`, with its UTF-8 lines kept; None if it does not decode."""
+def read_as(data: bytes, encoding: str, known: Collection[str] = ()) -> str | None:
+    """Return `data` as text in `encoding`, with its UTF-8 lines kept; None if it does not decode.
+
+    A line that can be read both ways is read as one of the `known` lines, if it can be.
+    """
     try:
         if b"\r\n#".decode(encoding, "replace") != "\r\n#":
             return data.decode(encoding)  # UTF-16 and the like cannot share a file with UTF-8
-        candidate = _read(_segments(data), encoding)
+        candidate = _read(_segments(data), encoding, known)
     except (LookupError, ValueError):
         return None
     return candidate.reading.text if candidate else None
@@ -162,6 +166,7 @@ def _segments(data: bytes) -> list[bytes]:
     return segments
 
 
+@lru_cache(maxsize=1 << 12)
 def _is_clearly_utf8(data: bytes) -> bool:
     text = _decode(data, "utf-8")
     if text is None or text.isascii():
@@ -171,8 +176,10 @@ def _is_clearly_utf8(data: bytes) -> bool:
     return text.startswith("\ufeff") or all(rival is None or _bits(rival) > bits for rival in rivals)
 
 
-def _read(segments: list[bytes], encoding: str) -> _Candidate | None:
+def _read(segments: list[bytes], encoding: str, known: Collection[str] = ()) -> _Candidate | None:
     pieces, legacy_lines = [], []
+    # The advantage that a legacy reading needs. Files mix by appending, so a line is likely as the last was.
+    bar: float = _CLEAR if any(map(_is_clearly_utf8, segments)) else 0
     doubtful = False
     for segment in segments:
         if segment.isascii():
@@ -184,13 +191,18 @@ def _read(segments: list[bytes], encoding: str) -> _Candidate | None:
                 return None
             pieces.append(legacy)
             legacy_lines.append(legacy)
+            bar = -_CLEAR / 3
         elif legacy is None:
             pieces.append(utf8)
+            bar = _CLEAR
+        elif proven := [text for text in (legacy, utf8) if text.rstrip("\r\n") in known]:
+            pieces.append(proven[0])
         else:
             # Short legacy text can be valid UTF-8 by chance: GBK's 目录 is Ŀ¼.
             advantage = _bits(utf8) - _bits(legacy, encoding)
-            pieces.append(legacy if advantage >= _CLEAR else utf8)
-            doubtful |= -_CLEAR / 2 < advantage < 1.5 * _CLEAR
+            pieces.append(legacy if advantage >= bar else utf8)
+            doubtful |= abs(advantage - bar) < _CLEAR
+            bar = _CLEAR if advantage <= -_CLEAR else bar
     legacy_text = "".join(legacy_lines)
     line_bits = [_bits(line, encoding) for line in legacy_lines]
     bits = sum(line_bits) + _alphabet_bits(legacy_text)

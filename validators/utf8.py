@@ -156,21 +156,25 @@ def repair(document: Document, evidence: Evidence) -> Iterator[Edit]:
     from ._legacy_encoding import plausible_readings, read_as
 
     if evidence.encoding:
-        yield from _rewritten(document, read_as(document.data, evidence.encoding) or document.text)
-        return
-    readings = plausible_readings(document.data)[0] if len(document.data) <= _MOST_BYTES_TO_GUESS else []
-    damaged = [at for at, line in enumerate(document.text.split("\n")) if re.search(_INVALID, line)]
+        names = {evidence.encoding}
+    else:
+        readings = plausible_readings(document.data)[0] if len(document.data) <= _MOST_BYTES_TO_GUESS else []
+        names = {*(reading.encoding for reading in readings), *_ALSO_TRIED}
+    damaged = {at for at, line in enumerate(document.text.split("\n")) if re.search(_INVALID, line)}
     for data in evidence.earlier():
-        earlier = data.decode(errors="surrogateescape")
-        known = set(earlier.removeprefix(BOM).splitlines())
-        texts = {reading.text for reading in readings} | {
-            read_as(document.data, name) or "" for name in _ALSO_TRIED
-        }
-        lines = {text: text.split("\n") for text in texts if text}
-        proven = [text for text in lines if any(lines[text][at].rstrip("\r") in known for at in damaged)]
+        known = set(data.decode(errors="surrogateescape").removeprefix(BOM).splitlines())
+        texts = {read_as(document.data, name, known) or "" for name in names}
+        lines = {text: enumerate(text.split("\n")) for text in texts if text}
+        proven = [
+            text
+            for text in lines
+            if any(at in damaged and line.rstrip("\r") in known for at, line in lines[text])
+        ]
         if len(proven) == 1:
             yield from _rewritten(document, proven[0])
             return
+    if evidence.encoding:
+        yield from _rewritten(document, read_as(document.data, evidence.encoding) or document.text)
 
 
 _ALSO_TRIED = ("gb18030", "cp950", "cp932", "cp949", *(f"cp{number}" for number in range(1250, 1259)))
