@@ -220,3 +220,17 @@ def test_only_older_hosts_match_a_path_in_an_override(home, host, snapstore):
     write(home / PATCH, "- insert: [{id: a, name: ./a.mjs}]\n- {id: a, name: ./a.mjs, config: 1}\n")
     report = snapstore.check()
     assert rules(report) == ([] if report.host[0] == "0.1.0-rc.8" else ["patches/name-mismatch"])
+
+
+@pytest.mark.parametrize(
+    ("title", "found"),
+    [
+        ("这是我的插件配置文件".encode("gbk").decode(errors="replace"), ["mojibake/replaced"]),
+        ("für später".encode("cp1252").decode(errors="replace"), ["mojibake/replaced"]),
+        ("鎴戠殑閰嶇疆鏂囦欢銆\ufffd\ufffd", ["mojibake/misread"]),
+        ("无效字节显示为\ufffd。", []),
+    ],
+)
+def test_replacement_characters_in_place_of_text(home, snapstore, title, found):
+    write(home / PATCH, f"- id: notes\n  config:\n    title: {title}\n")
+    assert [error.rule for error in snapstore.check().errors] == found

@@ -195,3 +195,15 @@ def test_a_snapshot_settles_a_line_that_reads_both_ways(home, snapstore, encodin
     snapstore.snapshot()
     write(home / PATCH, text.encode("gbk"))
     assert fix(snapstore, encoding=encoding).report.ok and (home / PATCH).read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize(("word", "codec"), [("目录", "utf-8"), ("小说", "utf-8"), ("你好世界", "cp1252")])
+def test_gbk_that_passes_for_utf8_needs_the_user_or_a_snapshot(home, snapstore, word, codec):
+    text = f"- id: notes\n  config:\n    folder: D:/{word}\n"
+    write(home / PATCH, broken := text.encode("gbk").decode(codec))
+    (error,) = fix(snapstore).report.errors
+    assert error.rule == "mojibake/gbk" and word in error.message
+    assert fix(snapstore, encoding="gbk").report.ok and (home / PATCH).read_bytes() == text.encode()
+    snapstore.snapshot()
+    write(home / PATCH, broken)
+    assert fix(snapstore).report.ok and (home / PATCH).read_bytes() == text.encode()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from snapstore.validators._misread_file import MisreadFile
+from snapstore.validators._misread_gbk import misread_gbk
 from snapstore.validators._misreading import Misreading, find_misreadings, recover
 
 from snapstore.composition.document import LAYER, USER, Document
@@ -154,6 +155,13 @@ def test_random_text_gives_ordered_runs_within_bounds():
 @pytest.mark.parametrize("language", ["zh_CN", "zh_TW", "ja"])
 def test_man_pages_pass(language):
     assert [line for line in man_lines(language, 3000) if find_misreadings(line)] == []
+
+
+@pytest.mark.parametrize(
+    "text", ["ло", "ЦЦ", "үү", "ÅÅÅÅ-MM-DD", "OPÇÕES", "ק״ס", "Táʼ", "±½°", "Ŀ¼ 不是目录"]
+)
+def test_other_scripts_are_not_taken_for_gbk(text):
+    assert misread_gbk(text) is None
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
-"""UTF-8 that some program read in another encoding and saved again. Real text in any script passes."""
+"""Text that some program read in another encoding and saved again. Real text in any script passes."""
 
+import codecs
+import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -8,6 +10,7 @@ from snapstore.check.api import Document, Edit, Evidence, Problems, Span
 from ._damaged_text import accident, by_severity, listed
 
 if TYPE_CHECKING:
+    from ._misread_gbk import MisreadGbk
     from ._misreading import Misreading
 
 NAME = "mojibake"
@@ -18,7 +21,13 @@ RULES = {
     "an installed package's comments or description. `fix` undoes it where nothing was lost, and otherwise "
     "takes the line from an earlier snapshot that explains the damage. It leaves the file alone if a "
     "line would remain that may be damaged, but too faintly to be reported.",
+    "gbk": "The file is GBK that passes for UTF-8, where `目录` shows as `Ŀ¼`, or GBK that was read as "
+    "Windows-1252 and saved again. `fix` converts it if an earlier snapshot proves the text, or with "
+    "`--encoding gbk`.",
+    "replaced": "U+FFFD stands where text was, as after a file in a legacy encoding was opened as UTF-8 and "
+    "saved. The text is lost: retype it, or restore the file from a snapshot. One that stands alone passes.",
 }
+_REPLACED = r"\ufffd(?:[^\0-\x7f]{0,3}\ufffd)+|(?<=[A-Za-z])\ufffd(?=[A-Za-z])"
 _MOST_SHOWN = 40
 # Planning a repair weighs the whole file, so for a longer one that is left to `fix`.
 _MOST_CHARACTERS_TO_PLAN = 32000
@@ -37,14 +46,9 @@ def _probable(document: Document, run: "Misreading") -> str:
     return run.original[:-1] + next(likely, "\ufffd")
 
 
-def check_document(document: Document) -> Problems:
-    if document.data.isascii() or b"\0" in document.data:
-        return
-    from ._misread_file import MisreadFile, stretches
+def _misread(document: Document, found: list["Misreading"]) -> Problems:
+    from ._misread_file import MisreadFile
 
-    # One stretch makes the point.
-    if not (found := next(stretches(document.text), None)):
-        return
     file = MisreadFile(document, found if len(document.text) <= _MOST_CHARACTERS_TO_PLAN else [])
     by_start, edits = {each.start: each for each in found}, file.edits()
     spans = [Span(document, each.start, each.end) for each in found]
@@ -66,9 +70,44 @@ def check_document(document: Document) -> Problems:
         yield accident("misread", severity, group, message, hint)._replace(edits=edits)
 
 
-def repair(document: Document, evidence: Evidence) -> Iterator[Edit]:
-    """Take lines from an earlier version whose misreading gives exactly those lines."""
-    from ._misread_file import MisreadFile, stretches
+def _gbk(document: Document, found: "MisreadGbk") -> Problems:
+    spans = [Span(document, *span) for span in found.words]
+    cause = "passes for UTF-8" if found.codec == "utf-8" else "was misread as Windows-1252"
+    for severity, group in by_severity(document, f"{NAME}/gbk", spans):
+        message = f'this is GBK that {cause}, probably "{found.words[group[0][1:]][:_MOST_SHOWN]}"'
+        yield accident("gbk", severity, group, message, "run `snapstore fix --encoding gbk`")
 
-    runs = [run for found in stretches(document.text) for run in found]
-    yield from MisreadFile(document, runs).edits(evidence.earlier())
+
+def check_document(document: Document) -> Problems:
+    if document.data.isascii() or b"\0" in document.data:
+        return
+    from ._misread_file import stretches
+    from ._misread_gbk import misread_gbk
+
+    # One stretch makes the point.
+    if found := next(stretches(document.text), None):
+        yield from _misread(document, found)
+    elif gbk := misread_gbk(document.text):
+        yield from _gbk(document, gbk)
+    elif spans := [Span(document, *match.span()) for match in re.finditer(_REPLACED, document.text)]:
+        message = "text was replaced by U+FFFD when the file was opened in the wrong encoding"
+        for severity, group in by_severity(document, f"{NAME}/replaced", spans):
+            yield accident("replaced", severity, group, message, "retype the text, or restore the file")
+
+
+def _is_confirmed(document: Document, original: str, evidence: Evidence) -> bool:
+    if evidence.encoding:
+        return codecs.lookup(evidence.encoding).name in ("gbk", "gb2312", "gb18030")
+    changed = set(original.encode().splitlines()) - set(document.data.splitlines())
+    return any(changed.intersection(data.splitlines()) for data in evidence.earlier())
+
+
+def repair(document: Document, evidence: Evidence) -> Iterator[Edit]:
+    """Undo what an earlier version of the file proves, or the user's word for its encoding."""
+    from ._misread_file import MisreadFile, stretches
+    from ._misread_gbk import misread_gbk
+
+    if runs := [run for found in stretches(document.text) for run in found]:
+        yield from MisreadFile(document, runs).edits(evidence.earlier())
+    elif (gbk := misread_gbk(document.text)) and _is_confirmed(document, gbk.original, evidence):
+        yield Edit(0, len(document.text), gbk.original)
