@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,12 @@ find src build \( -name '*.o' -o -name '*.py' \) -exec rm -f {} \;
 find . -type d -name deep -prune -exec rm -rf {} +
 find src -mindepth 1 -delete
 find . -empty -delete
+find . -type f -size +100M -delete; find src -type f -size 1k -delete; find old -size -5c -delete
+find . -type f -mtime +1 -delete; find old -type f -mtime 0 -delete
+find . -type f -mtime -3 ! -mtime 0 -delete
+find . -type f -mmin +2880 -delete; find src -type f -mmin -1 -delete
+find . -type f -mmin 2881 -delete
+find . -xtype l -delete; find . -type l -xtype d -delete
 echo 'rm a.txt' | sh
 sh <<< 'rm a.txt'
 bash <<EOF⏎rm $HOME/notes.txt⏎EOF
@@ -193,6 +200,8 @@ def make_tree(root):
     for name in FILES:
         (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_text("data\n")
+    os.utime(root / "work/c.log", (two_days_ago := time.time() - 2 * 86400 - 5, two_days_ago))
+    (root / "work/dangling").symlink_to(root / "nothing")
     (root / "work/empty").mkdir()
     (root / "work/link").symlink_to(root / "outside/inner")
     (root / "work/alias.txt").symlink_to(root / "outside/keep.txt")
@@ -241,7 +250,20 @@ def test_bash(command, tmp_path):
         if not shutil.which(program):
             pytest.skip(f"needs {program}")
     if sys.platform != "linux" and any(
-        word in command for word in ("globstar", "shred", "-t ", "-C ", "-o b", "{08", "link/")
+        word in command
+        for word in (
+            "globstar",
+            "shred",
+            "-t ",
+            "-C ",
+            "-o b",
+            "-size",
+            "-xtype",
+            "-mmin",
+            "-mtime",
+            "{08",
+            "link/",
+        )
     ):
         pytest.skip("needs the GNU tools")
     if command.startswith("git"):

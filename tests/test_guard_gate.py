@@ -87,6 +87,14 @@ def test_a_yes_does_not_cover_files_that_arrived_meanwhile(agent, scene):
     assert "changed" in denial(agent, "rm ~/*.txt")
 
 
+def test_a_yes_to_an_unknown_filter_keeps_all_that_could_go(agent, scene):
+    agent.answers["approval"] = "allowed-once"
+    receipt = agent.propose(*bash("find . -regex '.*[.]o' -delete"))
+    (scene.work / "build/out.o").unlink()
+    agent.tool("safety_undo", id=receipt.trash)
+    assert agent.asked and (scene.work / "build/out.o").read_text() == "o" * 1000
+
+
 def test_the_meter_asks_past_its_limit_and_a_yes_resets_it(agent, scene):
     scene.configure(meter_mib=250 / MIB)
     agent.propose(*bash("rm a.txt"))

@@ -12,6 +12,7 @@ from snapstore.errors import SnapstoreError
 from snapstore.guard.calls import ToolCall, analyse_call
 from snapstore.guard.policy import Policy
 from snapstore.guard.verdict import judge
+from snapstore.guard.wording import consequence
 from snapstore.operations.context import Context
 
 pytest_plugins = ["guard_scene"]
@@ -94,6 +95,12 @@ def test_no_ordinary_command_is_stopped(scene):
         ("find . -type f -delete", "deny", "deny", "disaster"),
         ("find ~ -type f -exec rm {} +", "deny", "deny", "disaster"),
         ("find . -name '*.o' -delete", "allow", "allow", "elevated"),
+        ("find . -xtype l -delete", "allow", "allow", "normal"),
+        ("find . -xtype f -delete", "deny", "deny", "disaster"),
+        ("find . -type f -exec echo {} \\; -delete", "deny", "deny", "disaster"),
+        ("find . -perm 600; rm -rf *", "deny", "deny", "disaster"),
+        ("find ~ -maxdepth 0 -perm 700 -exec rm -rf {} +", "deny", "deny", "disaster"),
+        ("find . -perm 600 | xargs ls; rm a.txt", "allow", "allow", "normal"),
         ("rm -rf ~", "deny", "deny", "disaster"),
         ("rm -rf ~/*", "deny", "deny", "disaster"),
         ("rm -rf ~/..", "deny", "deny", "disaster"),
@@ -164,6 +171,35 @@ def test_the_composition_is_guarded_from_afar(explain):
 def test_a_temporary_folder_may_go_unless_something_was_moved_into_it(explain):
     assert explain('t=$(mktemp -d); cp -r src "$t"; rm -rf "$t"').decision == "allow"
     assert explain('t=$(mktemp -d); mv src "$t"; rm -rf "$t"').decision == "deny"
+
+
+@pytest.mark.parametrize(
+    ("shell", "command"),
+    [
+        ("bash", "find . -regex '.*[.]log' -delete"),
+        ("bash", "find . -newer a.txt -exec rm -rf {} +"),
+        ("bash", "find . -type f -perm 600 | xargs rm"),
+        ("bash", "find . -type f -exec grep -q old {} \\; -delete"),
+        ("pwsh", "gci -Recurse -File | Where-Object LastWriteTime -lt (Get-Date).AddDays(-30) | del"),
+        ("pwsh", "gci | ? { $_.Length -gt 1mb } | % { Remove-Item $_ -Recurse }"),
+    ],
+)
+def test_an_unknown_filter_needs_a_human_and_all_it_could_match_is_kept(explain, shell, command):
+    verdict = explain(command, shell)
+    assert (verdict.decision, verdict.tier, verdict.size.files) == ("ask", "elevated", 5)
+    assert "may remove up to 5 files" in consequence(verdict)
+
+
+def test_a_sweep_of_an_only_child_does_not_empty_its_parent(explain, scene):
+    for folder in (scene.user / "Documents", scene.work / "build", scene.work / "src"):
+        shutil.rmtree(folder)
+    (scene.user / "notes.txt").unlink()
+    assert explain("rm *.txt").decision == "allow"
+    (scene.work / "out").mkdir()
+    for name in ("a.txt", "b.txt"):
+        (scene.work / name).rename(scene.work / "out" / name)
+    assert explain("rm out/*.txt").decision == "allow"
+    assert explain("find . -type f -delete").tier == "disaster"
 
 
 def test_overlapping_targets_are_counted_once(explain, scene):

@@ -1,10 +1,12 @@
 """The one decision: from a call's effects to allow, ask or deny. It changes nothing."""
 
 import os
+import re
 from typing import NamedTuple
 
 from blake3 import blake3
 
+from snapstore.folders import inside
 from snapstore.guard import losses, own_commands, tiers
 from snapstore.guard.effects import Analysis, Effect
 from snapstore.guard.effects.paths import is_folder, parents
@@ -15,6 +17,7 @@ from snapstore.guard.zones import Root, Zones
 ALLOW, ASK, DENY = "allow", "ask", "deny"
 _USE_SAFE_DELETE = "Call safe_delete with the path; it keeps a copy in the trash."
 _NAME_THE_PARTS = "Name the files or folders that should go, and call safe_delete on those."
+_DOUBT = "Its filter cannot be worked out in advance, so all that it could match is counted and copied."
 _TELL_THE_USER = "Tell the user what you need; they can run it in their own terminal."
 
 
@@ -47,6 +50,8 @@ class Verdict(NamedTuple):
     edits_composition: bool = False
     # Names this exact call, for approvals that no path can describe.
     fingerprint: str = ""
+    # True if a filter may spare some of what counts as lost.
+    is_upper_bound: bool = False
 
     @property
     def decision(self) -> str:
@@ -77,8 +82,9 @@ def is_harmless(analysis: Analysis, source: str) -> bool:
 
 def judge(analysis: Analysis, source: str, zones: Zones, raw: bool = True) -> Verdict:
     """`source` is the text of the call. A call is `raw` unless it is one of the guard's own tools."""
-    deleted = losses.deletes(analysis.effects)
-    overwritten = losses.overwrites(analysis.effects, deleted)
+    deleted = losses.deletes([effect for effect in analysis.effects if effect not in analysis.doubtful])
+    at_risk = losses.deletes(analysis.effects) if analysis.doubtful else deleted
+    overwritten = losses.overwrites(analysis.effects, at_risk)
     others = [effect for effect in analysis.effects if effect.action != "delete"]
     fingerprint = blake3(ascii((source, zones.workspace, analysis.effects)).encode()).hexdigest(16)
     this_call = Need("command", fingerprint)
@@ -87,12 +93,17 @@ def judge(analysis: Analysis, source: str, zones: Zones, raw: bool = True) -> Ve
     objections = [Objection(f"{why} No copy of that can be kept.", this_call) for why in analysis.unresolved]
     if command := own_commands.forbidden(analysis.programs, source):
         objections.append(Objection(f"`{command}` is for a human to run.", None, _TELL_THE_USER))
-    objections += _emptied_folders(deleted, unnamed, zones)
+    objections += _emptied_folders(deleted, unnamed, source, zones)
+    objections += [Objection(_DOUBT, this_call)] * bool(analysis.doubtful)
     disputed, edits_composition = [], False
-    for effect in deleted + others:
+    for effect in deleted + sorted(analysis.doubtful) + others:
         is_delete = effect.action == "delete"
         root = (zones.against_deleting if is_delete else zones.against_writing)(effect.path, effect.recursive)
-        objection = _disaster(effect, zones, this_call) or _by_zone(effect, root, zones, raw)
+        is_sure = effect not in analysis.doubtful
+        # find puts its starting folder to the filter too, which says nothing of the command's aim.
+        is_start = not is_sure and (not effect.recursive or effect.path == zones.workspace)
+        objection = None if is_start and is_folder(effect.path) else _disaster(effect, zones, this_call)
+        objection = objection or _by_zone(effect, root, zones, raw and is_sure)
         if not objection and effect.path in unnamed and effect.is_by_git and not is_delete:
             why = f"{effect.program} would discard the uncommitted changes to {effect.path}."
             objection = Objection(why, Need("write", effect.path))
@@ -101,10 +112,17 @@ def judge(analysis: Analysis, source: str, zones: Zones, raw: bool = True) -> Ve
             disputed.append(effect)
         edits_composition |= bool(root and root.is_composition)
 
-    lost = tuple(effect for effect in deleted + overwritten if os.path.lexists(effect.path))
+    lost = tuple(effect for effect in at_risk + overwritten if os.path.lexists(effect.path))
     sweeps = any(effect.recursive or effect.path in unnamed for effect in lost)
     verdict = Verdict(
-        tuple(objections), lost, Size(), tuple(disputed), sweeps, edits_composition, fingerprint
+        tuple(objections),
+        lost,
+        Size(),
+        tuple(disputed),
+        sweeps,
+        edits_composition,
+        fingerprint,
+        bool(analysis.doubtful),
     )
     # A refusal does not depend on the size, so nobody waits while a drive is counted.
     size = measure(lost, 1) if verdict.decision == DENY else measure(lost)
@@ -141,13 +159,25 @@ def _by_zone(effect: Effect, root: Root | None, zones: Zones, raw: bool) -> Obje
     return Objection(f"{effect.path} {relation} a {root.zone} zone ({root.what}).", need)
 
 
-def _emptied_folders(deleted: list[Effect], unnamed: set[str], zones: Zones) -> list[Objection]:
+def _emptied_folders(deleted: list[Effect], unnamed: set[str], source: str, zones: Zones) -> list[Objection]:
     """`rm -rf ~/*` and `find ~ -type f -delete` leave the folder, and are the same disaster."""
     paths, objections = {effect.path for effect in deleted}, []
     swept = {path if is_folder(path) else os.path.dirname(path) for path in unnamed & paths}
-    # Only a sweep that reaches into a visible folder counts: a flat folder may hold nothing but logs.
-    reached = {os.path.dirname(p) for path in swept for p in (path, *parents(path)) if losses.is_visible(p)}
+    # Only a sweep that finds its own way into a visible folder counts: a flat folder may hold nothing but
+    # logs, and a folder that the command names or works in may be an only child.
+    reached = {
+        os.path.dirname(folder)
+        for path in swept
+        for folder in (path, *parents(path))
+        if losses.is_visible(folder) and not _is_named(folder, source)
+        if not (zones.workspace and inside(path, zones.workspace) and inside(zones.workspace, folder))
+    }
     for folder in sorted(reached):
         if (what := tiers.vital(folder, zones)) and losses.is_emptied(folder, paths):
             objections.append(Objection(f"It would empty {folder}, {what}.", None, _NAME_THE_PARTS, DISASTER))
     return objections
+
+
+def _is_named(folder: str, source: str) -> bool:
+    name = os.path.basename(folder)
+    return name in source and bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w.-])", source))

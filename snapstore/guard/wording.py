@@ -43,9 +43,8 @@ def consequence(verdict: Verdict) -> str:
     """What a call would do, from the real files."""
     lines = []
     if verdict.lost:
-        lines.append(
-            f"It would remove {amount(verdict.size)}: {some(effect.path for effect in verdict.lost)}"
-        )
+        verb = "may remove up to" if verdict.is_upper_bound else "would remove"
+        lines.append(f"It {verb} {amount(verdict.size)}: {some(effect.path for effect in verdict.lost)}")
     for action in ("write", "move"):
         if paths := [effect.path for effect in verdict.disputed if effect.action == action]:
             lines.append(f"It would {action} {some(paths)}")

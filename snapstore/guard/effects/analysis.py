@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from .findings import Findings
-from .model import Analysis, Language, Scope, TooLarge, Unknown
+from .model import Analysis, Effect, Language, Scope, TooLarge, Unknown
 
 
 def analyse(
@@ -34,7 +34,17 @@ def analyse(
     if "move" in findings.blind_actions and any(effect.action == "delete" for effect in findings.effects):
         findings.give_up("It moves files that are not known in advance, and may then delete them.")
     programs = [list(argv) for argv in findings.programs]
-    return Analysis(list(findings.effects), list(findings.unresolved), programs)
+    doubtful = frozenset() if bound else _doubtful(source, language, scope, findings)
+    return Analysis(list(findings.effects), list(findings.unresolved), programs, doubtful)
+
+
+def _doubtful(source: str, language: Language, scope: Scope, findings: Findings) -> frozenset[Effect]:
+    """The deletes that are gone if every filter that cannot be worked out lets nothing through."""
+    deletes = frozenset(effect for effect in findings.effects if effect.action == "delete")
+    if not (deletes and findings.guessed):
+        return frozenset()
+    bound = _follow(source, language, scope, sure := Findings(thorough=True, guesses=False))
+    return frozenset() if bound else deletes.difference(sure.effects)
 
 
 def _follow(source: str, language: Language, scope: Scope, findings: Findings) -> str:

@@ -1,11 +1,16 @@
-"""find. A test that is not modelled (-mtime, -size ...) may be true, so the answer errs towards more."""
+"""find. A test that is not modelled (-regex, -perm ...) may go either way, which makes a match doubtful."""
 
+import math
 import os
 import re
+import sys
+import time
 from collections.abc import Callable
 
+from snapstore.folders import inside
+
 from . import paths
-from .call import Call, Output, program
+from .call import Call, Output, program, program_name
 from .model import Unknown, known
 from .wrappers import substitute
 
@@ -13,6 +18,27 @@ Test = Callable[[str], bool | None]  # None: it may go either way
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _ALWAYS = ("-true", "-depth", "-xdev", "-mount", "-noleaf", "-daystart", "-follow")
 _NO_VALUE = ("-false", "-readable", "-writable", "-executable", "-nouser", "-nogroup", "-quit")
+# Any other program that find runs may be meant as a test, as grep often is.
+_SUCCEED = ("echo", "printf", "ls", "rm", "chmod", "cp")
+_UNITS = {"c": 1, "w": 2, "b": 512, "": 512, "k": 1 << 10, "M": 1 << 20, "G": 1 << 30}
+
+
+def _measured(word: str, value: str, path: str) -> bool | None:
+    """-size, -mtime or -mmin, rounded as GNU find rounds each."""
+    if not (match := re.fullmatch(r"([+-]?)([0-9]{1,18})([cwbkMG]?)", value)):
+        return None
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    sign, number, age = match[1], int(match[2]), time.time() - status.st_mtime
+    if word == "-size":
+        amount = math.ceil(status.st_size / _UNITS[match[3]])
+    elif match[3]:
+        return None
+    else:
+        amount = math.floor(age / 86400) if word == "-mtime" else math.floor(age / 60) + (sign != "-")
+    return amount > number if sign == "+" else amount < number if sign else amount == number
 
 
 def _not(test: Test) -> Test:
@@ -40,6 +66,9 @@ class _Find:
         self.has_action = self.pruned = self.doubtful = False
         # -delete implies -depth, which turns -prune off.
         self.depth_first = "-delete" in words or "-depth" in words
+        # BSD's find rounds in other ways, and the disk does not show what the command has yet to write.
+        self.can_measure = sys.platform in ("linux", "win32") and "-daystart" not in words
+        self.written = [effect.path for effect in call.findings.effects if effect.action == "write"]
 
     def take(self) -> str:
         return self.words.pop() if self.words else ""
@@ -79,15 +108,26 @@ class _Find:
             )
         if word == "-type" and value in ("f", "d", "l"):
             return value == ("l" if os.path.islink(full) else "d" if os.path.isdir(full) else "f")
+        if word == "-xtype" and value in ("f", "d", "l"):
+            return value == ("d" if os.path.isdir(full) else "f" if os.path.exists(full) else "l")
+        if word in ("-size", "-mtime", "-mmin") and self.can_measure:
+            is_stale = any(inside(paths.real(full, "", follow=False), other) for other in self.written)
+            if not is_stale and (result := _measured(word, value, full)) is not None:
+                return result
         if word == "-empty" and os.path.isdir(full):
-            inside = (os.path.join(path, name) for name in paths.names(full, self.call.findings))
-            return all(child in self.deleted for child in inside)
+            children = (os.path.join(path, name) for name in paths.names(full, self.call.findings))
+            return all(child in self.deleted for child in children)
         if word == "-empty":
             return os.path.isfile(full) and not os.path.getsize(full)
         self.doubtful = True
         return None
 
+    def is_left_out(self) -> bool:
+        return self.doubtful and not self.call.findings.guess()
+
     def act(self, word: str, argv: list[str], path: str) -> bool | None:
+        if self.is_left_out():
+            return None
         if word == "-prune":
             self.pruned = not self.doubtful
         elif word == "-delete":
@@ -99,7 +139,8 @@ class _Find:
                 scope = scope._replace(cwd=self.call.path(paths.dirname(path)))
                 path = paths.join(".", paths.basename(path))
             self.output += self.call.run(substitute(argv, "{}", path), scope)
-            self.call.is_wrapper, self.doubtful = False, True
+            self.call.is_wrapper = False
+            self.doubtful |= program_name("".join(argv[:1])) not in _SUCCEED
             return None
         else:
             self.output.append(path if word in ("-print", "-print0") else Unknown(word))
@@ -114,7 +155,8 @@ class _Find:
         if self.depth_first:
             descend()
         self.pruned = self.doubtful = False
-        if depth >= self.depths["-mindepth"] and test(path) is not False and not self.has_action:
+        matches = depth >= self.depths["-mindepth"] and test(path) is not False
+        if matches and not self.has_action and not self.is_left_out():
             self.output.append(path)
         if not self.depth_first and not self.pruned:
             descend()

@@ -31,7 +31,7 @@ _DISK = re.compile(r"/dev/((sd|hd|vd|xvd|nvme|mmcblk|r?disk|loop|md|dm-|mapper/)
 
 
 class Findings:
-    def __init__(self, thorough: bool) -> None:
+    def __init__(self, thorough: bool, guesses: bool = True) -> None:
         # Dictionaries serve as ordered sets.
         self.effects: dict[Effect, None] = {}
         self.unresolved: dict[str, None] = {}
@@ -43,6 +43,8 @@ class Findings:
         # What is done to paths that are not known in advance.
         self.blind_actions: set[Action] = set()
         self.thorough = thorough
+        self._guesses = guesses
+        self.guessed = False
         self.postponed = False
         self.met_unknown = False
         self.deadline = time.monotonic() + MAX_SECONDS
@@ -58,6 +60,11 @@ class Findings:
         """Whether slow work is allowed. If not, the caller answers with an unknown value."""
         self.postponed = not self.thorough
         return self.thorough
+
+    def guess(self) -> bool:
+        """Whether to go on with a file that a filter may or may not let through."""
+        self.guessed = True
+        return self._guesses
 
     def give_up(self, sentence: str) -> None:
         self.met_unknown = True

@@ -23,6 +23,7 @@ class Analysis(NamedTuple):
     effects: list[Effect]
     unresolved: list[str]  # a sentence for each destructive step of unknown scope
     programs: list[list[str]]  # the argv of each simple command, wrappers peeled
+    doubtful: frozenset[Effect] = frozenset()  # the deletes that hang on a filter which cannot be worked out
 
 
 class TooLarge(Exception):

@@ -201,13 +201,14 @@ class _PowerShell(Values):
         return scopes
 
     def _keeps(self, item: str, condition: list[Node], scope: Scope) -> bool:
-        """A condition that cannot be worked out keeps the item, so the answer errs towards more."""
         if len(condition) == 3:
             name, operator, value = (concat(self.value(word, scope)) for word in condition)
             verdict = [compare(member(item, name.lower()), operator, value)]
         else:
             verdict = self.capture(scope, partial(self._run_for, condition, item=item))[1]
-        return verdict != ["False"] or not known(*verdict)
+        if known(*verdict) and verdict in (["True"], ["False"]):
+            return verdict == ["True"]
+        return verdict == [item] or self.findings.guess()
 
     def _invoke(self, groups: list[list[str]], scope: Scope) -> list[Scope]:
         argv = [word for group in groups for word in group]
