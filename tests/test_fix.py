@@ -207,3 +207,18 @@ def test_gbk_that_passes_for_utf8_needs_the_user_or_a_snapshot(home, snapstore, 
     snapstore.snapshot()
     write(home / PATCH, broken)
     assert fix(snapstore).report.ok and (home / PATCH).read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(("path", "text"), [(".env", "A=1\r\n"), (".credentials.yaml", "A: b\r\n")])
+def test_a_credential_file_is_left_to_the_user(home, new_host, snapstore, path, text, encoding):
+    write(home / path, text.encode(encoding))
+    (error,) = fix(snapstore).report.errors
+    assert not error.fixable and "save it as UTF-8" in error.hint
+
+
+def test_fix_is_not_offered_outside_a_home(home, snapstore, tmp_path):
+    plugin = (home / WEB / "node_modules/notes").rename(tmp_path / "notes")
+    write(plugin / "package.json", b"\xef\xbb\xbf" + (plugin / "package.json").read_bytes())
+    (error,) = snapstore.check(plugin).errors
+    assert not error.fixable and "outside a home" in error.hint

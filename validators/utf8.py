@@ -61,14 +61,15 @@ def _ruined(document: Document) -> Problem | None:
         message = "from here on the file is UTF-16, not UTF-8" if start else "the file is UTF-16, not UTF-8"
         edit = Edit(start, len(text), wide[1].removeprefix(BOM))
         return error("utf16", Span(document, start, start), message, document.effect, _FIX, [edit])
+    restore = "restore it from " + ("your own backup" if document.role.secret else "a snapshot")
     if marked:
         message = "the file is UTF-16, not UTF-8, and is cut short or mixed with other text"
-        return error("utf16", document, message, document.effect, "restore it from a snapshot")
+        return error("utf16", document, message, document.effect, restore)
     if document.role == CODE and data.strip(b"\0") == data:
         return None
     at = text.index("\0")
     message = "it holds NUL bytes" if data.strip(b"\0") else "it holds nothing but NUL bytes"
-    return error("nul", Span(document, at, at), message, document.effect, "restore it from a snapshot")
+    return error("nul", Span(document, at, at), message, document.effect, restore)
 
 
 def _byte_order_marks(document: Document) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ from snapstore.check.registry import Validator, all_rules, all_validators
 from snapstore.check.selection import Selection
 from snapstore.composition.document import Document
 from snapstore.composition.home import Home
+from snapstore.composition.writable import stored_path
 from snapstore.errors import SnapstoreError
 from snapstore.report.masking import mask
 
@@ -100,8 +101,17 @@ class Run:
             self.clean.add(document.digest)
         self._add(problems, document.profiles)
 
+    def _within_reach(self, problem: Problem) -> Problem:
+        """Never send the user to `fix` for a file that it will not write."""
+        document, offered = problem.document, problem.edits or "snapstore fix" in problem.hint
+        if not document or not offered or problem.mode is not None or stored_path(self._home, document):
+            return problem
+        kind = "credential files" if document.role.secret else "files outside a home"
+        remedy = "mend it in an editor, and save it as UTF-8 without a BOM"
+        return problem._replace(edits=(), hint=f"{remedy}; `fix` does not rewrite {kind}")
+
     def _add(self, problems: Iterable[Problem], profiles: Iterable[str]) -> None:
-        for problem in problems:
+        for problem in map(self._within_reach, problems):
             kind = problem.rule, problem.severity, problem.document, *profiles
             if problem.document and self._alike.get(kind, 0) == _MOST_ALIKE:
                 self._unchecked.append(

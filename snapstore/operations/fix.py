@@ -16,10 +16,9 @@ from snapstore.check.selection import Selection
 from snapstore.composition import layout
 from snapstore.composition.document import Document
 from snapstore.composition.files import FILE, Files, Overlay, Probe
-from snapstore.composition.scope import Scope
 from snapstore.composition.target import Target
+from snapstore.composition.writable import stored_path
 from snapstore.errors import Damaged, SnapstoreError
-from snapstore.folders import inside
 from snapstore.operations.compare import Comparison, FileChange, compare
 from snapstore.operations.context import Context
 from snapstore.operations.session import Session
@@ -60,19 +59,6 @@ def _earlier(session: Session, path: str) -> Iterator[bytes]:
             yield read_bytes(session.trees, entry)
 
 
-def _stored_path(home: str, document: Document, files: Files) -> str | None:
-    """Where a snapshot holds the document. None for a credential file, or one outside the home."""
-    real, names = files.real(document.path), document.shown.split("/")
-    if document.role.secret:
-        return None
-    if inside(document.path, home) and Scope().follows(document.shown, False):
-        return document.shown
-    for depth in (0, 1, 2) if names[0] == layout.PROFILES else (0,):
-        if inside(real, root := files.real(os.path.join(home, *names[:depth]))):
-            return "/".join([*names[:depth], *real[len(root) + 1 :].split(os.sep)])
-    return None
-
-
 def _edits(session: Session, found: Found, path: str, encoding: str | None) -> list[Edit]:
     validator = next(each for each in all_validators() if found.finding.rule.startswith(each.name + "/"))
     repair = getattr(validator.module, "repair", lambda *_: ())
@@ -84,7 +70,7 @@ class _Repairs:
     """Repairs made on an overlay, one for each file in a round, until none is left."""
 
     def __init__(self, session: Session, profile: str | None, encoding: str | None) -> None:
-        home, memory = session.context.home, Memory(session.context.home, session.context.host)
+        root, memory = session.context.home, Memory(session.context.home, session.context.host)
         self.contents: dict[str, bytes] = {}
         self.originals: dict[str, bytes] = {}
         self.repaired: list[Finding] = []
@@ -92,7 +78,8 @@ class _Repairs:
         replaced: dict[str, bytes | Probe] = {}
         for _ in range(_MOST_ROUNDS):
             files = Overlay(Files(), replaced)
-            run = Run(memory.open(Target(home, profile), files), Selection(), memory.clean)
+            home = memory.open(Target(root, profile), files)
+            run = Run(home, Selection(), memory.clean)
             done: set[Document] = set()
             # Encodings first: what looks like a syntax error may go with them.
             for found in sorted(run.found, key=lambda found: found.problem.relation not in (RUIN, CAUSE)):
@@ -105,7 +92,7 @@ class _Repairs:
                         (FILE, problem.mode, ""),
                     )
                 elif (
-                    (path := _stored_path(home, document, files))
+                    (path := stored_path(home, document))
                     and (found.finding.severity == ERROR or document.owner == USER)
                     and (edits := _edits(session, found, path, encoding))
                 ):
