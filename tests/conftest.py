@@ -50,6 +50,8 @@ def scratch_user(tmp_path, monkeypatch, shared_cache, real_user):
     """No test sees the real user's home, store or settings, or a host that it did not ask for."""
     user = tmp_path / "user"
     user.mkdir()
+    # In the checkout, a child Python would import the source folder and not what is installed.
+    monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith(("SNAPSTORE_", "DSH_", "XDG_", "GIT_"))]:
         monkeypatch.delenv(name)
     folders = [folder for folder in (*TOOLS, *os.get_exec_path()) if not shutil.which("dsh", path=folder)]
