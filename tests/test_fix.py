@@ -222,3 +222,10 @@ def test_fix_is_not_offered_outside_a_home(home, snapstore, tmp_path):
     write(plugin / "package.json", b"\xef\xbb\xbf" + (plugin / "package.json").read_bytes())
     (error,) = snapstore.check(plugin).errors
     assert not error.fixable and "outside a home" in error.hint
+
+
+def test_the_diff_of_a_utf16_file_shows_its_rows_and_no_secret(home):
+    write(home / PATCH, "[]\n- id: notes\n  config: {token: hunter2hunter2}\n".encode("utf-16"))
+    shown = cli("fix", "--dry-run", code=1).stdout
+    assert "holds UTF-16" in shown and "\n-[]\n" in shown
+    assert "token: <secret" in shown and "hunter2" not in shown

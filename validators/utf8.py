@@ -1,12 +1,12 @@
 """Every file must be UTF-8. A leading BOM passes in YAML and code, and fails in JSON and `.env`."""
 
-import codecs
 import re
 from collections.abc import Iterator
 
 from snapstore.check.api import CAUSE, RUIN, Document, Edit, Evidence, Problem, Problems, Span, error
 from snapstore.composition.document import BOM, CODE, ENV
 from snapstore.composition.effects import WONT_START
+from snapstore.composition.wide_text import MARKS, wide_text
 
 from ._damaged_text import accident, by_severity
 
@@ -22,41 +22,17 @@ RULES = {
     "encoding. The host reads them as U+FFFD. `fix` converts the file when the encoding is certain or an "
     "earlier snapshot proves it, and otherwise takes `--encoding`.",
 }
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _INVALID = "[\udc80-\udcff]+"
 _MOST_BYTES_TO_GUESS = 128 << 10
 _FIX = "run `snapstore fix`"
 
 
-def _wide_text(data: bytes) -> tuple[int, str] | None:
-    """Where UTF-16 or UTF-32 starts, and its text; None unless that reading is sound and the only one."""
-    start = data.rfind(b"\n", 0, max(0, data.find(b"\0"))) + 1
-    readings = [(at, name) for at in {0, start} for mark, name in _MARKS if data.startswith(mark, at)][:1]
-    found = []
-    for at, encoding in readings or [(start, "utf-16-le"), (0, "utf-16-le"), (0, "utf-16-be")]:
-        try:
-            text = data[at:].decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        plain = len(re.findall("[ -~\r\n]", text))
-        # Two bytes of appended UTF-8 also make a Han character, but never a line end.
-        appended_utf8 = re.search(rb"[ -~]{6}\r?\n", data[at:])
-        if not re.search("[\0-\x08]", text) and not appended_utf8 and (readings or plain * 2 > len(text)):
-            found.append((at, text))
-    return found[0] if len(set(found)) == 1 else None
-
-
 def _ruined(document: Document) -> Problem | None:
     data, text = document.data, document.text
-    marked = any(data.startswith(mark) for mark, _ in _MARKS)
+    marked = any(data.startswith(mark) for mark, _ in MARKS)
     if b"\0" not in data and not marked:
         return None
-    if wide := _wide_text(data):
+    if wide := wide_text(data):
         start = len(data[: wide[0]].decode(errors="surrogateescape"))
         message = "from here on the file is UTF-16, not UTF-8" if start else "the file is UTF-16, not UTF-8"
         edit = Edit(start, len(text), wide[1].removeprefix(BOM))

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from snapstore.composition.parsed import as_flow
+from snapstore.composition.wide_text import wide_text
 from snapstore.report.lines import Line
 from snapstore.report.masking import Numbering
 
@@ -68,16 +69,26 @@ def _lines(data: bytes, numbering: Numbering, crlf: bool) -> list[str]:
     return re.findall(r"[^\n]*\n|[^\n]+", text.replace("\r\n", "\n") if crlf else text)
 
 
+def _narrow(data: bytes) -> bytes:
+    """UTF-16 as UTF-8, in which lines can be compared and secrets found."""
+    wide = wide_text(data) if b"\0" in data else None
+    return data[: wide[0]] + wide[1].removeprefix("\ufeff").encode() if wide else data
+
+
 def unified(file: "FileChange", numbering: Numbering) -> Iterator[str]:
     from difflib import unified_diff
 
     if not file.contents or file.contents[0] == file.contents[1]:
         return
-    if any(b"\0" in data for data in file.contents):
-        yield f"Binary or UTF-16 files a/{file.path} and b/{file.path} differ"
+    contents = [_narrow(data) for data in file.contents]
+    if any(b"\0" in data for data in contents):
+        yield f"Binary files a/{file.path} and b/{file.path} differ"
         return
-    crlf = all(data.count(b"\n") == data.count(b"\r\n") for data in file.contents)
-    old, new = (_lines(data, numbering, crlf) for data in file.contents)
+    for side, data, narrow in zip("ab", file.contents, contents, strict=True):
+        if data != narrow:
+            yield f"{side}/{file.path} holds UTF-16, shown here as text"
+    crlf = all(data.count(b"\n") == data.count(b"\r\n") for data in contents)
+    old, new = (_lines(data, numbering, crlf) for data in contents)
     names = [
         "/dev/null" if file.change == absent else f"{side}/{file.path}"
         for side, absent in (("a", "added"), ("b", "removed"))
