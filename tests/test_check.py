@@ -234,3 +234,20 @@ def test_only_older_hosts_match_a_path_in_an_override(home, host, snapstore):
 def test_replacement_characters_in_place_of_text(home, snapstore, title, found):
     write(home / PATCH, f"- id: notes\n  config:\n    title: {title}\n")
     assert [error.rule for error in snapstore.check().errors] == found
+
+
+@pytest.mark.parametrize(
+    ("code", "rule"),
+    [(b"\n", "packages/row-unresolved"), (bytes(60), "utf8/nul"), ("f()".encode("utf-16"), "utf8/utf16")],
+)
+def test_a_ruined_entry_file_is_found_in_a_home_and_in_a_plugin(home, snapstore, tmp_path, code, rule):
+    plugin = home / WEB / "node_modules/notes"
+    assert snapstore.check().ok
+    write(plugin / "index.js", code)
+    assert rules(snapstore.check()) == [rule]
+    assert rules(snapstore.check(plugin.rename(tmp_path / "notes"))) == [rule]
+
+
+def test_installed_code_is_not_read_beyond_its_start(make_home, snapstore):
+    make_home(package={"notes": {"code": "// 浣犲ソ涓栫晫\n" + " " * (17 << 20)}})
+    assert not snapstore.check().findings

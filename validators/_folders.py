@@ -9,6 +9,8 @@ from snapstore.composition.files import FOLDER, LOOP
 from snapstore.composition.packages import installed_packages
 from snapstore.host.behaviour import BASE_BUNDLE, STOCK_PROFILES
 
+_APP_ROWS = ("webserver", "headless-runner", "acp", "sdk-jsonrpc-server")
+
 
 def link_loops(profile: Profile) -> dict[str, str]:
     """The looping links that stop a host which follows every link in node_modules, by package name."""
@@ -19,6 +21,27 @@ def link_loops(profile: Profile) -> dict[str, str]:
         name: os.path.join(folder, *name.split("/")) for name in installed_packages(files, profile.folder)
     }
     return {name: path for name, path in paths.items() if files.kind(path) == LOOP}
+
+
+def _stock_bundles(profile: Profile) -> Iterator[Problem]:
+    if not (profile.manifest and profile.complete):
+        return
+    place, listed = profile.manifest.at("dsh", "profile", "bundles"), [each.name for each in profile.bundles]
+    on_base = [
+        patch for patch in profile.patches if patch.place.document.owner == HOST and "id" in patch.values
+    ]
+    stock = STOCK_PROFILES.get(profile.name, [])
+    if on_base and not any(patch.target for patch in on_base):
+        message, hint = f"{BASE_BUNDLE} is not listed before the bundles that build on it", "list it first"
+        if BASE_BUNDLE in listed:
+            yield warning(
+                "base-missing", place, message, "DSH starts, and skips their changes to its rows", hint
+            )
+        else:
+            yield error("base-missing", place, message, effects.WONT_START, hint)
+    elif stock and stock[-1] not in listed and not any(row.id in _APP_ROWS for row in profile.all_rows):
+        message, hint = "no listed bundle runs an app", f"list {' and '.join(stock)} first"
+        yield error("app-missing", place, message, effects.WONT_START, hint)
 
 
 def whole_profile(profile: Profile) -> Iterator[Problem]:
@@ -32,18 +55,7 @@ def whole_profile(profile: Profile) -> Iterator[Problem]:
         )
         report = error if installed or not stock else warning
         yield report("manifest-missing", path, "the profile has no manifest", effect, hint)
-    on_base = [
-        patch for patch in profile.patches if patch.place.document.owner == HOST and "id" in patch.values
-    ]
-    if profile.manifest and profile.complete and on_base and not any(patch.target for patch in on_base):
-        message, hint = f"{BASE_BUNDLE} is not listed before the bundles that build on it", "list it first"
-        yield error(
-            "base-missing",
-            profile.manifest.at("dsh", "profile", "bundles"),
-            message,
-            effects.WONT_START,
-            hint,
-        )
+    yield from _stock_bundles(profile)
     for name in installed:
         folder = os.path.join(profile.folder, layout.PACKAGES, *name.split("/"))
         own = (

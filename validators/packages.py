@@ -19,9 +19,12 @@ RULES = {
     "not-a-bundle": "A listed package has no `dsh.bundle.patch`, so it gives the host no layer.",
     "patch-missing": "The layer that a bundle's manifest names is not in the package.",
     "patch-list": "This host takes one path for `dsh.bundle.patch`, not a list.",
-    "base-missing": "The app's bundle builds on the base bundle, which must be listed before it.",
+    "base-missing": "The app's bundle builds on the base bundle, which must be listed before it. Listed "
+    "later, it lets the host start, but the app's changes to its rows are skipped.",
+    "app-missing": "A stock profile such as `web` lists no bundle that runs an app, so nothing comes up.",
     "row-unresolved": "The module that a row names cannot be imported: the package is not installed, does "
-    "not export that path, or lacks its entry file, as when it was installed from source and never built.",
+    "not export that path, or its entry file is empty or missing, as when it was installed from source and "
+    "never built.",
     "include": "A `cordis:include` row must name a `.yml`, `.yaml` or `.json` file that exists.",
     "link-loop": "A link in the profile's `node_modules` leads back to itself. Newer hosts stop, even if "
     "nothing uses it. Delete the link.",
@@ -84,6 +87,7 @@ def _row(profile: Profile, row: Row, module: Module) -> Iterator[Problem | Unche
         "no-package": f"{module.package} {_absence(profile, module.package)}",
         "not-exported": f"{module.package} does not export that path",
         "no-file": f"{path} does not exist",
+        "empty": f"{path} is empty",
         "folder": f"{path} is a folder, not a file",
         "typescript": f"{path} is TypeScript, which Node does not run from an installed package",
         "extension": f"Node cannot import a {os.path.splitext(path)[1]} file as a plugin",

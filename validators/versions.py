@@ -29,7 +29,7 @@ def check_document(document: Document) -> Problems:
 def check_profile(profile: Profile) -> Problems:
     host = profile.reader.host
     if not host:
-        yield Unchecked("plugins' version ranges: no host was found; name one with --dsh")
+        yield Unchecked("plugins' version ranges and exemptions: no host was found; name one with --dsh")
         return
     gated: dict[Document, tuple[str, bool]] = {}
     for row, module in profile.modules:

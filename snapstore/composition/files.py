@@ -11,6 +11,7 @@ from snapstore.worktree.system import is_link, native, plain
 FILE, FOLDER, LINK, OTHER, LOOP, DENIED = "file", "folder", "link", "other", "loop", "denied"
 MOST_BYTES = 16 << 20
 _MOST_LINKS = 40
+_HEAD_BYTES = 256
 # (kind, mode, link target); the kind is empty for a missing path.
 Probe = tuple[str, int, str]
 MISSING: Probe = ("", 0, "")
@@ -22,6 +23,19 @@ class Unreadable(Exception):
 
 class TooLarge(Unreadable):
     pass
+
+
+def _load(path: str, most: int) -> bytes | str:
+    try:
+        descriptor = os.open(
+            native(path), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+        )
+        try:
+            return os.read(descriptor, min(os.fstat(descriptor).st_size, most) + 1)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        return str(error.strerror).lower()
 
 
 class Files:
@@ -45,16 +59,7 @@ class Files:
 
     def load(self, path: str) -> bytes | str:
         """Up to one byte more than MOST_BYTES, or the reason why not."""
-        try:
-            descriptor = os.open(
-                native(path), os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-            )
-            try:
-                return os.read(descriptor, min(os.fstat(descriptor).st_size, MOST_BYTES) + 1)
-            finally:
-                os.close(descriptor)
-        except OSError as error:
-            return str(error.strerror).lower()
+        return _load(path, MOST_BYTES)
 
     def names(self, path: str) -> dict[str, bool]:
         """Each name in a folder, and whether it is a link."""
@@ -65,6 +70,11 @@ class Files:
         if os.name == "nt":
             return {entry.name: self.probe(entry.path)[0] == LINK for entry in entries}
         return {entry.name: entry.is_symlink() for entry in entries}
+
+    def head_is_text(self, path: str) -> bool:
+        # A plugin's code can be megabytes, so the disk is asked for no more than is needed.
+        data = _load(path, _HEAD_BYTES) if type(self).load is Files.load else self.load(path)
+        return isinstance(data, bytes) and bool(head := data[:_HEAD_BYTES].strip()) and b"\0" not in head
 
     def _ask(self, question: str, path: str) -> Any:
         if (question, path) not in self.observed:
@@ -94,6 +104,10 @@ class Files:
 
     def mode(self, path: str) -> int:
         return int(self._ask("probe", self.real(path))[1])
+
+    def starts_as_text(self, path: str) -> bool:
+        """False for a file that is unreadable, or starts with blanks alone or with NULs, as UTF-16 does."""
+        return bool(self._ask("head_is_text", self.real(path)))
 
     def link_target(self, path: str) -> str:
         parent, name = os.path.split(path)

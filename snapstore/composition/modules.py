@@ -5,7 +5,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from snapstore.composition import effects, layout, packages
-from snapstore.composition.document import CODE, PACKAGE_MANIFEST, Document
+from snapstore.composition.document import BOM, CODE, PACKAGE_MANIFEST, Document
 from snapstore.composition.files import FILE, FOLDER
 from snapstore.composition.parsed import mapping
 from snapstore.composition.rows import Row
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 class Module(NamedTuple):
     # Why the import fails: "no-package", "not-exported", "no-file", "folder", "typescript", "extension",
-    # "scheme", "built-in" or "no-alias".
+    # "empty", "scheme", "built-in" or "no-alias".
     problem: str = ""
     # The package that was asked for; empty for a path.
     package: str = ""
@@ -36,6 +36,14 @@ class Resolver:
         self._sees_own_manifest = not host or os.path.isdir(host.location) or host.location.endswith(".asar")
 
     def resolve(self, row: Row, included_from: str = "") -> Module:
+        module = self._find(row, included_from)
+        if module.problem or not module.path:
+            return module
+        root, path = self._reader.root, module.path
+        local = not module.package and inside(path, root) and layout.PACKAGES not in path.removeprefix(root)
+        return module._replace(problem=self._problem_in_code(row, path, local))
+
+    def _find(self, row: Row, included_from: str) -> Module:
         name: str = row.name
         if name.startswith(("cordis:", "node:")):
             return Module("" if name in ("cordis:group", "cordis:include") else "built-in")
@@ -70,6 +78,14 @@ class Resolver:
         installed = layout.PACKAGES in self._files.real(path).split(os.sep)
         return "typescript" if installed and path.endswith((".ts", ".mts", ".cts")) else ""
 
+    def _problem_in_code(self, row: Row, path: str, local: bool) -> str:
+        """Show validators the user's own code, and other code only if it starts wrongly."""
+        if path.endswith(".wasm") or (not local and self._files.starts_as_text(path)):
+            return ""
+        effect = effects.failed_row(self._reader.behaviour, row.id)
+        code = self._reader.open(path, CODE, effect, self._profile.name)
+        return "" if code.unreadable or code.text.removeprefix(BOM).strip() else "empty"
+
     def _by_path(self, row: Row, included_from: str) -> Module:
         anchored = row.inserted and not included_from and not row.name.startswith("file:")
         at_patch = self._reader.behaviour.names_start_at_patch if anchored else False
@@ -84,8 +100,6 @@ class Resolver:
         path = next((path for path in paths if not self._problem_with(path)), paths[0])
         if problem := self._problem_with(path):
             return Module(problem, "", path)
-        if inside(path, self._reader.root) and layout.PACKAGES not in path.removeprefix(self._reader.root):
-            self._reader.open(path, CODE, effects.DAMAGED_TEXT, self._profile.name)
         folder = os.path.dirname(self._files.real(path))
         while not (manifest := self._manifest(folder)) and os.path.dirname(folder) != folder:
             folder = os.path.dirname(folder)

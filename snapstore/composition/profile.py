@@ -46,8 +46,11 @@ class Profile:
         self.packages_absent = (checkout or not reader.host) and not reader.files.kind(
             self._path(layout.PACKAGES)
         )
-        self.compatibility = self._optional(
-            layout.COMPATIBILITY, document.COMPATIBILITY, "DSH ignores the exemptions"
+        # A host without the version gate never reads this file.
+        self.compatibility = (
+            self._optional(layout.COMPATIBILITY, document.COMPATIBILITY, "DSH ignores the exemptions")
+            if reader.behaviour.gates_versions
+            else None
         )
         self.lockfile = self._optional(layout.LOCKFILE, document.LOCKFILE, effects.NO_PLUGIN_COMMANDS)
         self._optional(layout.WORKSPACE, document.WORKSPACE, effects.NO_PLUGIN_COMMANDS)
