@@ -106,6 +106,7 @@ def test_ordinary_commands_are_not_stopped(judge):
         ("cmd", "set D=dist\n@RMDIR /S %d% & del %HOME%\\notes", "dist/ home/notes"),
         ("python", "import shutil as s, os\nos.chdir('dist')\ns.rmtree('x', ignore_errors=True)", "dist/x/"),
         ("python", "import os\nos.remove(os.path.join(os.environ['HOME'], 'notes'))", "home/notes"),
+        ("python", "import os\nn = 0\nn = 1\nos.remove('a.txt')", "a.txt"),
         ("python", "import pathlib\npathlib.Path('a.txt').unlink(missing_ok=True)", "a.txt"),
         ("javascript", "import {rm} from 'node:fs/promises'; await rm('dist', {recursive: true})", "dist/"),
         ("javascript", "const p: string = path.join(os.homedir(), 'notes'); fs.unlinkSync(p)", "home/notes"),

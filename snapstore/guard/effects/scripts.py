@@ -112,7 +112,7 @@ class _Script:
 
     def _argv(self, node: Node) -> list[str]:
         """The script's own arguments, if the node picks some of them."""
-        owner = node.child(0)
+        owner = next(iter(node.children), None)
         match = _ARGV.fullmatch(self.name(owner) + text(node)[len(text(owner)) :])
         if not match or self.changes_argv or self.bindings["argv"]:
             return []
