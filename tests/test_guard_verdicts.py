@@ -86,6 +86,15 @@ def test_no_ordinary_command_is_stopped(scene):
         ("$(which snapstore) guard off", "deny", "deny", "elevated"),
         ("mv ~/notes.txt /dev/null", "ask", "ask", "elevated"),
         ("touch t; mv src lib; rm t", "allow", "allow", "normal"),
+        ("snapstore fix --dry-run; snapstore rollback --no-boot --dry-run", "allow", "allow", "normal"),
+        ("snapstore delete a.txt --preview", "allow", "allow", "normal"),
+        ("snapstore delete a.txt --write-root --preview", "deny", "deny", "elevated"),
+        ("snapstore delete -- --preview", "deny", "deny", "elevated"),
+        ("snapstore guard off --dry-run", "deny", "deny", "elevated"),
+        ("pip3.11 uninstall -y deepseek-harness-runtime-bin", "ask", "ask", "elevated"),
+        ("python -m pip install -U deepseek_harness_runtime_bin", "ask", "ask", "elevated"),
+        ("uv tool uninstall deepseek-harness-runtime-bin", "ask", "ask", "elevated"),
+        ("pip show deepseek-harness-runtime-bin; pip uninstall six", "allow", "allow", "normal"),
         ("snapstore approvals", "deny", "deny", "elevated"),
         ("snapstore trash --keep-trash=1", "deny", "deny", "elevated"),
         ("python -c 'import snapstore; snapstore.Snapstore().restore()'", "deny", "deny", "elevated"),
@@ -190,6 +199,11 @@ def test_an_unknown_filter_needs_a_human_and_all_it_could_match_is_kept(explain,
     assert "may remove up to 5 files" in consequence(verdict)
 
 
+def test_an_unknown_filter_is_held_to_the_zones_of_its_files(explain, scene):
+    assert "zone" not in consequence(explain("find . -perm 600 -delete"))
+    assert explain("find ~/.dsh -perm 600 -delete").edits_composition
+
+
 def test_a_sweep_of_an_only_child_does_not_empty_its_parent(explain, scene):
     for folder in (scene.user / "Documents", scene.work / "build", scene.work / "src"):
         shutil.rmtree(folder)
@@ -244,6 +258,33 @@ def test_linked_plugin_sources_and_the_installation_are_guarded(explain, scene):
     assert explain("rm ~/Documents/thesis.txt", home_confirm=False).decision == "ask"
     (host := scene.work / "node_modules/@deepseek-ai/dsh").mkdir(parents=True)
     assert explain("touch node_modules/@deepseek-ai/dsh-tools/x", host=str(host)).decision == "ask"
+
+
+@posix_only
+def test_the_launcher_is_part_of_the_installation(explain, scene):
+    package = "venv/lib/python3.11/site-packages/deepseek_harness_runtime"
+    executable = f"{package}/runtime/deepseek-harness-sdk-runtime-linux-x64"
+    node = "node/lib/node_modules/@deepseek-ai/dsh"
+    files = {
+        executable: "",
+        "venv/bin/dsh": "from deepseek_harness_runtime import main",
+        "bin/dsh": "another program",
+        f"{node}/package.json": '{"name": "@deepseek-ai/dsh"}',
+        f"{node}/lib/bin.js": "",
+        "node/bin/node": "",
+    }
+    for name, text in files.items():
+        (scene.work / name).parent.mkdir(parents=True, exist_ok=True)
+        (scene.work / name).write_text(text)
+    (scene.work / "node/bin/dsh").symlink_to(scene.work / node / "lib/bin.js")
+    for host, path, decision in [
+        (executable, "venv/bin/dsh", "ask"),
+        (executable, f"{package}/__init__.py", "ask"),
+        (executable, "bin/dsh", "allow"),
+        (node, "node/bin/dsh", "ask"),
+        (node, "node/bin/node", "allow"),
+    ]:
+        assert explain(f"rm {path}", host=str(scene.work / host)).decision == decision, path
 
 
 def test_discarding_uncommitted_work(explain, scene):

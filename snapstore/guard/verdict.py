@@ -97,12 +97,12 @@ def judge(analysis: Analysis, source: str, zones: Zones, raw: bool = True) -> Ve
     objections += [Objection(_DOUBT, this_call)] * bool(analysis.doubtful)
     disputed, edits_composition = [], False
     for effect in deleted + sorted(analysis.doubtful) + others:
-        is_delete = effect.action == "delete"
+        is_delete, is_sure = effect.action == "delete", effect not in analysis.doubtful
+        # find puts the folders to its filter too, the workspace among them. It is their files that count.
+        if not (is_sure or effect.recursive) and is_folder(effect.path):
+            continue
         root = (zones.against_deleting if is_delete else zones.against_writing)(effect.path, effect.recursive)
-        is_sure = effect not in analysis.doubtful
-        # find puts its starting folder to the filter too, which says nothing of the command's aim.
-        is_start = not is_sure and (not effect.recursive or effect.path == zones.workspace)
-        objection = None if is_start and is_folder(effect.path) else _disaster(effect, zones, this_call)
+        objection = _disaster(effect, zones, this_call) if is_sure or effect.path != zones.workspace else None
         objection = objection or _by_zone(effect, root, zones, raw and is_sure)
         if not objection and effect.path in unnamed and effect.is_by_git and not is_delete:
             why = f"{effect.program} would discard the uncommitted changes to {effect.path}."

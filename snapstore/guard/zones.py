@@ -15,6 +15,7 @@ from snapstore.composition.files import Files
 from snapstore.composition.parsed import mapping
 from snapstore.composition.scope import named_code, path_of_url
 from snapstore.folders import config_file, inside, state_folder
+from snapstore.guard.installation import installed_paths
 from snapstore.guard.settings import Settings
 
 PROTECTED, CONFIRM = "protected", "confirm"
@@ -38,15 +39,6 @@ def _key(path: str) -> str:
 def _spellings(path: str) -> set[str]:
     """A link and its target both count: deleting acts on the one, and writing on the other."""
     return {path, os.path.realpath(path)} if os.path.islink(path) or os.name == "nt" else {path}
-
-
-def _installation_folder(location: str) -> str:
-    """Installed locally, the host's own packages are its neighbours rather than its children."""
-    head, found, _ = location.partition(os.sep + layout.PACKAGES + os.sep)
-    is_hoisted = (
-        found and os.path.isdir(location) and not os.path.isdir(f"{location}/{layout.PACKAGES}/@deepseek-ai")
-    )
-    return os.path.join(head, layout.PACKAGES) if is_hoisted else location
 
 
 class Zones:
@@ -81,7 +73,7 @@ class Zones:
         roots += [Root(link, PROTECTED, "DSH's composition", True) for link in links if os.path.islink(link)]
         others = [(self._store, "snapstore's store"), (state_folder(), "snapstore's store")]
         others.append((config_file(), "snapstore's settings"))
-        others += [(_installation_folder(self._host), "DSH's installation")] if self._host else []
+        others += [(path, "DSH's installation") for path in installed_paths(self._host)] if self._host else []
         others += [(path, "a protected root") for path in self.settings.write_roots]
         return roots + list(_roots(PROTECTED, others))
 

@@ -25,7 +25,11 @@ def program(names: str) -> Callable[[Handler], Handler]:
 
 def program_name(word: str) -> str:
     name = re.sub(r"\.(exe|com|cmd)$", "", word.replace("\\", "/").rpartition("/")[2].lower())
-    return name if name in PROGRAMS else re.sub(r"(?<=python)[\d.]+$|(?<=mkfs)\..*|(?<=.)@.*", "", name)
+    return (
+        name
+        if name in PROGRAMS
+        else re.sub(r"((?<=python)|(?<=pip))[\d.]+$|(?<=mkfs)\..*|(?<=.)@.*", "", name)
+    )
 
 
 class Mark(str):

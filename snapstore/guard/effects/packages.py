@@ -10,7 +10,14 @@ _VALUED = "p n C python with from project directory package extra group name pre
 _CHANGES = re.compile(r"(un)?(install|link)|i|ci|add|remove|rm?|un|up(date|grade)?|prune|dedupe|patch-commit")
 # pnpm, yarn and bun run an installed program by its bare name.
 _DELETERS = ("rimraf", "del-cli", "shx")
-_HOST = re.compile(r"@deepseek-ai/dsh(@.*)?")
+_HOST = re.compile(r"@deepseek-ai/dsh(@.*)?|(?i:deepseek[-_.]harness[-_.]runtime[-_.]bin)([=<>~!@\[].*)?")
+# A plain `pip install` leaves alone what is there.
+_REPLACES = {"uninstall", "upgrade", "reinstall", "-U", "--upgrade", "--reinstall", "--force-reinstall"}
+
+
+def _spare_host(call: Call) -> None:
+    if any(map(_HOST.fullmatch, call.args)):
+        call.findings.give_up(f"{call.name} would change the installation of DSH itself.")
 
 
 def _run(call: Call, verbs: str) -> Output:
@@ -23,8 +30,16 @@ def _run(call: Call, verbs: str) -> Output:
     return launch(call, argv, options.last("directory", before.last("directory C dir")))
 
 
+@program("pip")
+def _pip(call: Call) -> None:
+    is_pinned = "install" in call.args and any("==" in word for word in call.args)
+    if (is_pinned or _REPLACES.intersection(call.args)) and "--dry-run" not in call.args:
+        _spare_host(call)
+
+
 @program("uv poetry pipenv pipx pdm hatch conda bundle")
 def _runner(call: Call) -> Output:
+    _pip(call)
     return _run(call, "exec" if call.name == "bundle" else "run")
 
 
@@ -36,8 +51,8 @@ def _node_manager(call: Call) -> Output:
     if changes and not options.has("dry-run h help v version"):
         if not options.has("g global"):
             call.add("write", [paths.join(options.last("C dir prefix", "."), "package.json")])
-        elif any(map(_HOST.fullmatch, words)):
-            call.findings.give_up(f"{call.name} would change the installation of DSH itself.")
+        else:
+            _spare_host(call)
     if call.name == "bun" and verb not in ("x", *_DELETERS):
         return interpreter(call)
     return _run(call, "exec dlx x")
