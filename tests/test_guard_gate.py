@@ -9,6 +9,7 @@ import pytest
 from guard_scene import Agent, bash, id_after
 
 from snapstore.errors import Refused
+from snapstore.guard import terminal
 from snapstore.guard.consent import Denied
 from snapstore.guard.switch import switch
 from snapstore.guard.verdict import Need
@@ -74,6 +75,34 @@ def test_the_prompt_keeps_the_story_apart_and_shows_no_secret(agent):
     assert "1 file" in prompt and "harmless" in prompt.splitlines()[-1]
     shown = [prompt, caught.value, agent.tool("safety_journal"), agent.gate.consent.approvals.current()]
     assert secret not in str(shown)
+
+
+@pytest.mark.parametrize(
+    ("command", "shown"),
+    [
+        ('echo "password: hush" > conf.yml', 'echo "password: ***" > conf.yml'),
+        ("echo 'password: hush; \"hush\" hush' > conf.yml", "echo 'password: ***' > conf.yml"),
+        ("echo password: hush hush > conf.yml", "echo password: *** > conf.yml"),
+        ('echo "password:" hush > conf.yml', "*** > conf.yml"),
+        ("echo 'password: hush'\\''hush' > conf.yml", "echo 'password: *** > conf.yml"),
+        ("TOKEN=hush PASSWORD='hush hush' make", "TOKEN=*** PASSWORD=*** make"),
+        ("""sh -c 'echo "token: hush" > x; make'""", """"token: ***" > x; make'"""),
+        ("cat > x <<END\npassword: hush; hush\nsecret: |\n  hush\nEND\nmake", "END\\nmake"),
+    ],
+)
+def test_a_secret_hides_neither_the_rest_of_the_command_nor_the_verdict(agent, scene, command, shown):
+    denied = denial(agent, f"{command}; rm ~/notes.txt")
+    terminal.allow(agent.context, id_after("allow", denied))
+    assert passes(agent, f"{command}; rm ~/notes.txt")
+    journal = agent.tool("safety_journal").splitlines()
+    assert len(journal) == 4 and sum(" | elevated | It would remove 1 file" in line for line in journal) == 2
+    for text in (denied, agent.asked[0]["reason"], *journal):
+        assert f"{shown}; rm ~/notes.txt" in text and "hush" not in text
+
+
+def test_a_secret_in_quoted_code_does_not_hide_our_reason(agent):
+    text = denial(agent, "rm $(lookup token=hush)")
+    assert "not known in advance" in text and "hush" not in text
 
 
 def test_a_no_files_no_request_and_costs_nothing(agent):

@@ -22,8 +22,14 @@ class Denied(Refused):
 
 
 def record(context: Context, action: str, detail: str) -> None:
+    """Each part of `detail` is masked already. Masked as one line, a secret would hide the parts after it."""
     with context.session() as session:
-        session.record(action, detail)
+        session.store.journal.add(action, detail)
+        session.store.commit()
+
+
+def _entry(call: ToolCall, verdict: Verdict) -> str:
+    return f"{wording.command(call.shown, 600)} | {verdict.tier} | {wording.consequence(verdict)}"
 
 
 class Consent:
@@ -41,7 +47,7 @@ class Consent:
         why = wording.consequence(verdict)
         # A denial stands even if it cannot be written down.
         with suppress(SnapstoreError, OSError):
-            record(self._context, "guard-deny", f"{wording.line(call.shown, 300)} | {verdict.tier} | {why}")
+            record(self._context, "guard-deny", _entry(call, verdict))
         ways = ways or tuple(objection.way for objection in verdict.objections if not objection.need)
         return Denied(wording.denial(call.shown, why, ways, self._denials[key]))
 
@@ -52,16 +58,16 @@ class Consent:
         if not verdict.needs:
             return
         if used := self.approvals.use(verdict.needs):
-            record(self._context, "guard-approved", f"by {', '.join(used)} | {wording.line(call.shown, 300)}")
+            record(self._context, "guard-approved", f"by {', '.join(used)} | {_entry(call, verdict)}")
         else:
             self.ask(call, verdict, host)
 
     def ask(self, call: ToolCall, verdict: Verdict, host: Host) -> None:
         """Use the host's prompt. Where it has none, leave a request for the terminal, and deny for now."""
-        computed = f"The call is {wording.line(call.shown, 600)}\n{wording.consequence(verdict)}"
+        computed = f"The call is {wording.command(call.shown, 600)}\n{wording.consequence(verdict)}"
         answer = host("approval", reason=wording.prompt(computed, call.story), seconds=LIFE_SECONDS)
         if answer == "allowed-once":
-            record(self._context, "guard-approved", f"at the host's prompt | {computed}")
+            record(self._context, "guard-approved", f"at the host's prompt | {_entry(call, verdict)}")
         elif answer == "rejected":
             raise self.deny(call, verdict, "The user said no. Leave it as it is.")
         else:

@@ -104,7 +104,7 @@ class Gate:
 
     def _prepare(self, call: ToolCall, verdict: Verdict, settings: Settings) -> tuple[str, str]:
         """Make the call undoable. Return the ids of the trash entry and the snapshot."""
-        entry, snapshot, cause = "", "", wording.line(call.shown, 200)
+        entry, snapshot, cause = "", "", wording.command(call.shown, 200)
         try:
             if verdict.edits_composition:
                 snapshot = take_snapshot(self.context, f"before {wording.line(call.shown, 60)}", "guard").id

@@ -35,15 +35,19 @@ def delete(policy: Policy, path: str, force: bool) -> trash.TrashEntry:
     if verdict.edits_composition:
         take_snapshot(policy.context, "before a delete", "guard")
     entry = trash.keep_copy(policy.context, [target], verdict.size, "snapstore delete", policy.settings())
-    record(policy.context, "delete", f"trash {entry.id}, {wording.amount(verdict.size)} | {target.path}")
+    record(
+        policy.context,
+        "delete",
+        f"trash {entry.id}, {wording.amount(verdict.size)} | {wording.line(target.path)}",
+    )
     system.remove_tree(system.native(target.path))
     return entry
 
 
 def allow(context: Context, id: str) -> Approval:
-    with context.session() as session:
+    with context.session():
         approval = Approvals(context.store_folder).grant(id)
-        session.record("allow", f"{approval.id} | {approval.consequence}")
+        record(context, "allow", f"{approval.id} | {approval.consequence}")
     return approval
 
 

@@ -128,9 +128,9 @@ def safety_journal(use: Use, limit: int = 20) -> str:
     """Show the latest lines of snapstore's journal: denials, approvals, deletes, snapshots and restores."""
     with use.gate.context.session() as session:
         lines = session.store.journal.last(min(limit, 200))
-    return (
-        "\n".join(f"{line.action}  {wording.line(line.detail)}" for line in lines) or "The journal is empty."
-    )
+    # The lines were masked when they were written.
+    shown = (f"{line.action}  {wording.line(line.detail, hide=str)}" for line in lines)
+    return "\n".join(shown) or "The journal is empty."
 
 
 def safety_status(use: Use) -> str:

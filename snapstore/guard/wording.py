@@ -1,8 +1,9 @@
 """What the agent and the human are told. Our own findings and the agent's story are never mixed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from snapstore.check.findings import Report
+from snapstore.guard import command_text
 from snapstore.guard.meter import Reading
 from snapstore.guard.settings import Settings
 from snapstore.guard.sizes import Size
@@ -15,16 +16,28 @@ _MOST_ITEMS = 8
 _MOST_LINES = 100
 
 
-def line(text: str, most: int = 1000) -> str:
+def line(text: str, most: int = 1000, hide: Callable[[str], str] = mask) -> str:
     """One line without secrets, so that text from the agent cannot pose as a line of ours."""
-    shown = printable(mask(text[: 20 * most]))
+    shown = printable(hide(text[: 20 * most]))
     return shown if len(shown) <= most else shown[:most] + "..."
 
 
-def some(items: Iterable[str], separator: str = ", ", most: int = _MOST_ITEMS) -> str:
+def command(text: str, most: int) -> str:
+    return line(text, most, lambda source: command_text.masked(source, most))
+
+
+def _mask_excerpt(sentence: str) -> str:
+    """A secret in the code that a sentence quotes ends with that code."""
+    code, quote, rest = sentence.rpartition("`")
+    return mask(code) + quote + mask(rest)
+
+
+def some(
+    items: Iterable[str], separator: str = ", ", most: int = _MOST_ITEMS, hide: Callable[[str], str] = mask
+) -> str:
     distinct = list(dict.fromkeys(items))
     rest = [f"and {len(distinct) - most} more"] if len(distinct) > most else []
-    return separator.join([*map(line, distinct[:most]), *rest])
+    return separator.join([*(line(item, hide=hide) for item in distinct[:most]), *rest])
 
 
 def amount(size: Size) -> str:
@@ -51,7 +64,7 @@ def consequence(verdict: Verdict) -> str:
     # What cannot be approved comes first, and so is never cut off.
     objections = sorted(verdict.objections, key=lambda objection: bool(objection.need))
     paths_last = sorted(objections, key=lambda o: bool(o.need and o.need.kind in ("delete", "write")))
-    return "\n".join(filter(None, [*lines, some((o.why for o in paths_last), "\n")]))
+    return "\n".join(filter(None, [*lines, some((o.why for o in paths_last), "\n", hide=_mask_excerpt)]))
 
 
 def prompt(computed: str, story: str) -> str:
@@ -67,7 +80,7 @@ def how_to_approve(id: str) -> str:
 
 
 def denial(what: str, why: str, ways: Sequence[str], repeats: int) -> str:
-    lines = [f"snapstore's guard denied: {line(what, 200)}", why, *dict.fromkeys(ways)]
+    lines = [f"snapstore's guard denied: {command(what, 200)}", why, *dict.fromkeys(ways)]
     if repeats == 2:
         lines.append("This is the second denial for the same thing. Another spelling will not help.")
     elif repeats > 2:
