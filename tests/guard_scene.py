@@ -19,7 +19,9 @@ from snapstore.guard.gate import Gate, ThreadContext
 from snapstore.guard.policy import Policy
 
 FILES = {
-    ".dsh/profiles/web/package.json": '{"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base"]}}}',
+    ".dsh/profiles/web/package.json": json.dumps(
+        {"dsh": {"profile": {"bundles": ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app"]}}}
+    ),
     ".dsh/profiles/web/cordis.patch.yml": "[]\n",
     ".dsh/profiles/web/node_modules/plugin/index.js": "",
     ".dsh/profiles/web/plugins/mine.mjs": "",
