@@ -1,7 +1,6 @@
 """Byte strings named by their BLAKE3 hash, kept in shared zstd frames or as deltas."""
 
 import sqlite3
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
@@ -18,7 +17,9 @@ PACK_BYTES = 4 << 20
 MOST_DELTAS = 100
 _MOST_CHAIN_BYTES = 64 << 20
 _SMALLEST_DELTA = 512
-_Place = tuple[int, int, int]
+_IDS_A_QUERY = 500
+# An id, its pack, and its start and size there.
+_Place = tuple[bytes, int, int, int]
 _Members = dict[bytes, bytes]
 
 
@@ -115,9 +116,15 @@ class Objects:
                 self._write(members, frames.pack(self._take(tree)))
         self._write_compressed(leave=0)
 
-    def _place(self, id: bytes) -> _Place | None:
-        row = self._sql("SELECT pack, start, size FROM objects WHERE id = ?", (id,)).fetchone()
-        return row if row and all(type(number) is int for number in row) else None
+    def _places(self, ids: list[bytes]) -> Iterator[_Place]:
+        """Of those that have one. Whatever is wrong with a place shows when its bytes are hashed."""
+        for first in range(0, len(ids), _IDS_A_QUERY):
+            some = ids[first : first + _IDS_A_QUERY]
+            yield from self._sql(
+                "SELECT id, CAST(pack AS INT), CAST(start AS INT), CAST(size AS INT) FROM objects "
+                f"WHERE id IN ({','.join('?' * len(some))}) AND pack + start + size NOT NULL",
+                some,
+            ).fetchall()
 
     def _frame(self, pack: int, depth: int) -> tuple[bytes, bytes | None]:
         """A pack's frame and the bytes of its base; an empty frame if either cannot be had."""
@@ -132,9 +139,9 @@ class Objects:
     def _read(self, id: bytes, depth: int = 0) -> bytes | None:
         if id in self._unwritten:
             return self._unwritten[id]
-        if not (place := self._place(id)):
+        if not (place := next(self._places([id]), None)):
             return None
-        pack, start, size = place
+        _, pack, start, size = place
         content = self._unpacked.pop(pack, None) or frames.unpack(*self._frame(pack, depth))
         self._remember(pack, content)
         data = content[start : start + size]
@@ -158,9 +165,11 @@ class Objects:
         """Each object, verified, or None if damaged, in the order that unpacks every frame once."""
         self.flush()
         packs: dict[int, list[tuple[bytes, int, int]]] = {}
-        for id in ids:
-            pack, start, size = self._place(id) or (sys.maxsize, 0, 1)
+        unplaced = set(ids)
+        for id, pack, start, size in self._places(sorted(unplaced)):
             packs.setdefault(pack, []).append((id, start, size))
+            unplaced.discard(id)
+        yield from ((id, None) for id in unplaced)
         ahead: deque[Future[list[tuple[bytes, memoryview | None]]]] = deque()
         for pack in sorted(packs):
             frame, base = self._frame(pack, 0)
