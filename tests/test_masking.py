@@ -157,6 +157,7 @@ def test_no_command_shows_a_secret_or_a_raw_escape(home, snapstore, shared_cache
         "{env: [{key: API_KEY, value: %s}]}",
         "{a: &t %s, token: *t}",
         "{瀵嗛挜: %s}",
+        "{password: {%s}}",
         "{headers: [[Authorization, %s]]}",
     ],
 )
@@ -175,6 +176,12 @@ def test_a_plugin_that_throws_its_password_does_not_show_it(make_home, new_host)
         package={"notes": {"code": code}}, patch=f"- id: notes\n  config: {{db: {{password: {SECRET}}}}}\n"
     )
     assert "no entry for ***" in cli("check", "--boot", code=1).stdout
+
+
+def test_a_finding_shows_no_line_of_the_settings(home):
+    write(home / "settings.yaml", f'db:\n  login: "{SECRET}\n')
+    output = cli("check", code=1).stdout
+    assert "settings.yaml:" in output and SECRET not in output
 
 
 def test_a_diff_still_shows_that_a_secret_changed(home, snapstore):

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from snapstore.check.api import Problem, Span
 from snapstore.check.findings import Finding
-from snapstore.composition.document import Document, Place
+from snapstore.composition.document import SETTINGS, Document, Place
 from snapstore.report.masking import Source, mask
 
 _CONTEXT_CHARACTERS = 70
@@ -32,7 +32,7 @@ def _excerpt(span: Span, line: int) -> tuple[str, str, str] | None:
     end = min(max(start, end), last, start + _CONTEXT_CHARACTERS)
     left, right = max(first, start - _CONTEXT_CHARACTERS), min(last, end + _CONTEXT_CHARACTERS)
     # In UTF-16 every other byte is a NUL, which would hide a secret from the search.
-    if document.role.secret or first == last or "\0" in document.text:
+    if document.role.secret or document.role == SETTINGS or first == last or "\0" in document.text:
         return None
     cut = _source(document).excerpt
     return (

@@ -42,6 +42,8 @@ def _values(key: tuple[str, ...], old: Any, new: Any) -> Iterator[tuple[str, tup
     nested = [value for value in (old, new) if isinstance(value, dict) and value and not is_js(value)]
     # A value stays with its name, which says whether it is a secret.
     is_pair = bool(key) and any("value" in each and each.keys() & {"name", "key"} for each in nested)
+    # So does a lone word in braces, which YAML reads as a key.
+    is_pair |= bool(key[1:]) and any(list(each.values()) == [None] for each in nested)
     if not is_pair and (len(nested) == 2 or (nested and key == ("config",) and _ABSENT in (old, new))):
         old, new = (value if isinstance(value, dict) else {} for value in (old, new))
         for name in old | new:
