@@ -37,6 +37,7 @@ def test_the_way_back_works_as_written(home, new_host, snapstore, tmp_path):
     assert run_examples("docs/will-not-start.md", tmp_path) == [1, 1, 0, 0, 0, 0, 0, 0, 0]
 
 
+@pytest.mark.usefixtures("hosts_that_run")
 @pytest.mark.parametrize("page", ["docs/commands.md", "docs/check.md"])
 def test_the_examples_succeed(home, new_host, snapstore, tmp_path, page):
     def edit():
