@@ -211,8 +211,20 @@ def test_gbk_that_passes_for_utf8_needs_the_user_or_a_snapshot(home, snapstore, 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 @pytest.mark.parametrize(("path", "text"), [(".env", "A=1\r\n"), (".credentials.yaml", "A: b\r\n")])
-def test_a_credential_file_is_left_to_the_user(home, new_host, snapstore, path, text, encoding):
+def test_a_credential_file_is_recoded_and_never_stored(home, new_host, snapstore, path, text, encoding):
     write(home / path, text.encode(encoding))
+    (home / path).chmod(0o640)
+    before = contents(home)
+    assert all(error.fixable for error in snapstore.check().errors)
+    assert fix(snapstore, dry_run=True).report.ok and contents(home) == before
+    assert fix(snapstore).report.ok and (home / path).read_bytes() == text.encode()
+    assert path not in cli("show", snapstore.snapshots()[0].id).stdout
+    snapstore.undo()
+    assert contents(home) == before
+
+
+def test_the_text_of_a_credential_file_is_left_to_the_user(home, snapstore):
+    write(home / ".env", "# 我的工作笔记和每日计划\nA=1\n".encode("gbk"))
     (error,) = fix(snapstore).report.errors
     assert not error.fixable and "save it as UTF-8" in error.hint
 

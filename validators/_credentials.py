@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from snapstore.check.api import Document, Home, Problem, Span, error, warning
+from snapstore.check.api import Document, Edit, Home, Problem, Span, error, warning
 from snapstore.composition.document import BOM
 from snapstore.composition.effects import WONT_START
 from snapstore.composition.parsed import Route, mapping
@@ -58,8 +58,10 @@ def _blocked_upgrade(document: Document) -> Iterator[Problem]:
     text, hint = document.text, "write it as `version: 1`, with the names under `refs:`"
     message = "the host cannot convert this file to its present layout, because of this {}"
     if text.startswith(BOM):
-        remedy = "save it as UTF-8 without a BOM"
-        yield error("credentials-upgrade", Span(document, 0, 1), message.format("BOM"), WONT_START, remedy)
+        place, edits = Span(document, 0, 1), [Edit(0, 1, "")]
+        yield error(
+            "credentials-upgrade", place, message.format("BOM"), WONT_START, "run `snapstore fix`", edits
+        )
     if marker := re.search(r"(?m)^(%|---|\.\.\.)", text):
         yield error(
             "credentials-upgrade", Span(document, *marker.span()), message.format("line"), WONT_START, hint

@@ -19,7 +19,7 @@ RULES = {
     "credentials-shape": "`.credentials.yaml` maps variable names to non-empty text. Newer hosts keep that "
     "map under `refs`, beside `version: 1`, which older hosts cannot read.",
     "credentials-upgrade": "Newer hosts convert a flat `.credentials.yaml` by indenting it under `refs`. "
-    "They stop if it has a BOM, a `---` line or an alias.",
+    "They stop if it has a BOM, which `fix` removes, a `---` line or an alias.",
     "credentials-ignored": "Beside `version: 1`, the host reads only `refs` and `records`. Move a name "
     "under `refs`.",
     "settings-shape": "`settings.yaml` must be a mapping of sections.",

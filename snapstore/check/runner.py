@@ -11,7 +11,7 @@ from snapstore.check.registry import Validator, all_rules, all_validators
 from snapstore.check.selection import Selection
 from snapstore.composition.document import Document
 from snapstore.composition.home import Home
-from snapstore.composition.writable import stored_path
+from snapstore.composition.writable import dropped_encoding, stored_path
 from snapstore.errors import SnapstoreError
 from snapstore.report.masking import mask
 
@@ -106,7 +106,9 @@ class Run:
         document, offered = problem.document, problem.edits or "snapstore fix" in problem.hint
         if not document or not offered or problem.mode is not None or stored_path(self._home, document):
             return problem
-        kind = "credential files" if document.role.secret else "files outside a home"
+        if dropped_encoding(document, problem.edits):
+            return problem
+        kind = "the text of credential files" if document.role.secret else "files outside a home"
         remedy = "mend it in an editor, and save it as UTF-8 without a BOM"
         return problem._replace(edits=(), hint=f"{remedy}; `fix` does not rewrite {kind}")
 

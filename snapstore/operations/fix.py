@@ -17,10 +17,11 @@ from snapstore.composition import layout
 from snapstore.composition.document import Document
 from snapstore.composition.files import FILE, Files, Overlay, Probe
 from snapstore.composition.target import Target
-from snapstore.composition.writable import stored_path
+from snapstore.composition.writable import dropped_encoding, stored_path
 from snapstore.errors import Damaged, SnapstoreError
 from snapstore.operations.compare import Comparison, FileChange, compare
 from snapstore.operations.context import Context
+from snapstore.operations.credential_files import recode
 from snapstore.operations.session import Session
 from snapstore.operations.states import profiles_of
 from snapstore.operations.steps import take_step
@@ -75,9 +76,12 @@ class _Repairs:
         self.originals: dict[str, bytes] = {}
         self.repaired: list[Finding] = []
         self.credentials_mode: int | None = None
+        # The former encoding of each credential file.
+        self.encodings: dict[str, str] = {}
         replaced: dict[str, bytes | Probe] = {}
+        modes: dict[str, bytes | Probe] = {}
         for _ in range(_MOST_ROUNDS):
-            files = Overlay(Files(), replaced)
+            files = Overlay(Overlay(Files(), modes), replaced)
             home = memory.open(Target(root, profile), files)
             run = Run(home, Selection(), memory.clean)
             done: set[Document] = set()
@@ -87,10 +91,13 @@ class _Repairs:
                 if not document or document in done or found.finding.rule.startswith("check/"):
                     continue
                 if problem.mode is not None and document.shown == layout.CREDENTIALS:
-                    self.credentials_mode, replaced[files.real(document.path)] = (
-                        problem.mode,
-                        (FILE, problem.mode, ""),
-                    )
+                    self.credentials_mode = problem.mode
+                    modes[files.real(document.path)] = FILE, problem.mode, ""
+                elif document.shown not in self.encodings and (
+                    was := dropped_encoding(document, problem.edits)
+                ):
+                    self.encodings[document.shown] = was
+                    replaced[files.real(document.path)] = document.with_edits(problem.edits).data
                 elif (
                     (path := stored_path(home, document))
                     and (found.finding.severity == ERROR or document.owner == USER)
@@ -142,7 +149,9 @@ def fix(
             ):
                 raise SnapstoreError(f"{path} changed just now, so nothing was written; try again")
         changes = compare(session, step.before, step.after, step.scope, with_text=True)
-        record: dict[str, object] = {"roots": list(step.roots)}
+        record: dict[str, object] = {"roots": list(step.roots), "encodings": repairs.encodings}
+        for name, was in repairs.encodings.items():
+            changes.files.append(FileChange(name, "changed", f"{was} with a BOM -> utf-8"))
         credentials = os.path.join(context.home, layout.CREDENTIALS)
         if mode := repairs.credentials_mode:
             record["credentials_mode"] = old_mode = os.stat(credentials).st_mode & 0o777
@@ -151,6 +160,8 @@ def fix(
             return Fixed(repairs.repaired, changes, None, repairs.report, last_good)
         detail = ", ".join(dict.fromkeys(f"{each.rule} in {each.path}" for each in repairs.repaired))
         saved = take_step(session, step, "fix", detail, undo=record).id
+        for name, was in repairs.encodings.items():
+            recode(context.home, name, was, marked=False)
         if mode:
             os.chmod(credentials, mode)
         return Fixed(repairs.repaired, changes, saved, context.check_home(profile), last_good)

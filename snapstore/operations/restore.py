@@ -83,6 +83,8 @@ def restore(
 
 def undo(context: Context) -> Restored:
     """Revert the newest step that has not been undone; each call goes one step further back."""
+    from snapstore.operations.credential_files import undo_recoding
+
     with context.session() as session:
         save = next((each for each in session.snapshots.newest_first() if each.marks.get("undo")), None)
         if not save:
@@ -95,6 +97,7 @@ def undo(context: Context) -> Restored:
         made = list(map(str, record["made"])) if "made" in record else None
         detail = f"back to {save.id}, {save.label}"
         saved = take_step(session, step, "undo", detail, abandon=made, undoes=save.id, undo=None)
+        undo_recoding(context.home, record.get("encodings"))
         credentials = os.path.join(context.home, layout.CREDENTIALS)
         if isinstance(mode := record.get("credentials_mode"), int) and os.path.isfile(credentials):
             os.chmod(credentials, mode & 0o777)
