@@ -1,9 +1,12 @@
+import itertools
 import json
 import os
 import shutil
 
 import pytest
 from conftest import IN_BOX, MANIFEST, PATCH, WEB, cli, cli_json, contents, package_files, posix_only, write
+from fault_injection import fail
+from fault_scene import Scene
 
 from snapstore import Refused, Snapstore, SnapstoreError
 
@@ -208,3 +211,18 @@ def test_a_managed_link_comes_back_with_a_deleted_home(home, snapstore, tmp_path
     shutil.rmtree(home)
     cli("rollback")
     assert (home / PATCH).readlink() == tmp_path / "dotfiles"
+
+
+def test_a_failure_among_many_files_leaves_no_draft_and_a_retry_is_exact(tmp_path):
+    scene = Scene(tmp_path, extra_files=400)
+    real, calls = os.write, itertools.count()
+
+    def write_but_one(descriptor, data):
+        return fail() if next(calls) == 200 else real(descriptor, data)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(SnapstoreError, match="nothing was changed"):
+        patch.setattr(os, "write", write_but_one)
+        scene.restore()
+    assert contents(scene.home) == scene.two
+    scene.restore()
+    assert contents(scene.home) == scene.one
