@@ -1,6 +1,7 @@
 """Time every command, the library and the hooks beside their peers, and print the tables of docs/figures.md.
 
-Needs Linux, git, restic, borg and the oracle's folder, which writes the homes and installs the hosts.
+Needs Linux, the `test` extra, git, restic, borg, and the oracle's folder, which writes the homes and installs
+the hosts.
 """
 
 import argparse

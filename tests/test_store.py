@@ -208,6 +208,7 @@ def test_prune_forgets_the_scans_of_dropped_trees_only(scene):
     scene.open().snapshot("broken")
     known = scan_cache()
     prune(scene.open(keep_snapshots=1))
+    verify(scene.open())
     assert scan_cache() == known != b""
     scene.open(packages=False).snapshot("narrow")
     assert prune(scene.open(keep_snapshots=1)).dropped

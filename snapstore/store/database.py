@@ -76,8 +76,10 @@ class Store:
         if not {table for (table,) in tables}.issuperset(re.findall("CREATE TABLE .*", _SCHEMA)):
             raise sqlite3.DatabaseError("its tables are not those of its format")
         self.objects.damaged = self.objects.find_damaged(self.objects.all_ids())
+        if self.objects.damaged or self.objects.met_damage or not self.sealed:
+            self.set("scan", b"")
         # Always a write, so that a database which refuses writes does not pass for sound.
-        self.connection.execute("DELETE FROM meta WHERE key = 'scan'")
+        self.connection.execute("DELETE FROM meta WHERE key = 'scrubbed'")
         self.set("scrubbed", b"%d" % time.time())
         self.commit()
         self.sealed = True
