@@ -1,6 +1,5 @@
 """The paths that make up DSH's installation."""
 
-import functools
 import glob
 import os
 from contextlib import suppress
@@ -13,9 +12,8 @@ _PYTHON_PACKAGE = "deepseek_harness_runtime"
 _LAUNCHERS = ("bin/dsh", "Scripts/dsh.exe", "dsh", "dsh.cmd", "dsh.ps1")
 
 
-@functools.cache
 def installed_paths(location: str) -> list[str]:
-    """`location` is the host's package folder or executable. Cached, as every write is held against it."""
+    """`location` is the host's package folder or executable."""
     return [*_folders(location), *_launchers(location)]
 
 

@@ -7,7 +7,7 @@ import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from snapstore.composition import layout
@@ -73,9 +73,8 @@ class Zones:
         roots += [Root(link, PROTECTED, "DSH's composition", True) for link in links if os.path.islink(link)]
         others = [(self._store, "snapstore's store"), (state_folder(), "snapstore's store")]
         others.append((config_file(), "snapstore's settings"))
-        others += [(path, "DSH's installation") for path in installed_paths(self._host)] if self._host else []
         others += [(path, "a protected root") for path in self.settings.write_roots]
-        return roots + list(_roots(PROTECTED, others))
+        return [*roots, *_installation(self._host), *_roots(PROTECTED, others)]
 
     @cached_property
     def confirm(self) -> list[Root]:
@@ -140,6 +139,16 @@ def _roots(zone: str, folders: Iterable[tuple[str, str]]) -> Iterator[Root]:
             link = {os.path.abspath(folder)} if os.path.islink(folder) else set()
             for path in sorted(link | {os.path.realpath(folder)}):
                 yield Root(path, zone, what, what in ("plugin source", "the presets"))
+
+
+@cache
+def _installation(host: str) -> list[Root]:
+    """Cached, as every write is held against it."""
+    return (
+        list(_roots(PROTECTED, [(path, "DSH's installation") for path in installed_paths(host)]))
+        if host
+        else []
+    )
 
 
 def _touched(roots: list[Root], path: str, recursive: bool) -> Root | None:
