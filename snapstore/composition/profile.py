@@ -1,7 +1,7 @@
 """One profile: its bundles, its layers and the rows that they compose into."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -60,8 +60,7 @@ class Profile:
             layer for bundle in self.bundles if bundle.state == "loaded" for layer in bundle.layers
         ]
         self.layers += [*filter(None, [self.layer]), *later_layers]
-        self.rows, self.patches = compose(self.layers, bool(reader.behaviour.names_start_at_patch))
-        self.all_rows = list(flatten(self.rows))
+        self._compose()
         self.includes = find_includes(reader, self.all_rows, folder, self.name)
         self.bundle_dependencies = bundle_dependencies(reader, self._offering_bundles(), self.name)
         # False if rows may be missing from this picture, so that a patch's target cannot be judged.
@@ -71,6 +70,20 @@ class Profile:
             and all(bundle.state in ("loaded", "repeated") for bundle in self.bundles)
             and all(map(is_layer, self.layers))
         )
+
+    def _compose(self) -> None:
+        self.rows, self.patches = compose(self.layers, bool(self.reader.behaviour.names_start_at_patch))
+        self.all_rows = list(flatten(self.rows))
+
+    def replace_layers(self, contents: Mapping[str, bytes]) -> None:
+        """Compose again, with other bytes in the layers at these paths. Only rows and patches follow."""
+        self.layers = [
+            Document(each.path, each.shown, each.role, each.owner, contents[each.shown])
+            if each.shown in contents
+            else each
+            for each in self.layers
+        ]
+        self._compose()
 
     def _path(self, name: str) -> str:
         return os.path.join(self.folder, name)
