@@ -1,4 +1,4 @@
-"""Time every command, the library and the hooks beside their peers, and print the tables of docs/figures.md.
+"""Time every command, the library and the hooks beside their peers, and print the times for docs/figures.md.
 
 Needs Linux, the `test` extra, git, restic, borg, and the oracle's folder, which writes the homes and installs
 the hosts.
