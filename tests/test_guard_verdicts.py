@@ -199,6 +199,23 @@ def test_an_unknown_filter_needs_a_human_and_all_it_could_match_is_kept(explain,
     assert "may remove up to 5 files" in consequence(verdict)
 
 
+@pytest.mark.parametrize(
+    ("command", "files"),
+    [
+        ("find . -name '*.o' | xargs rm", 2),
+        ("find ~/work/build -type f | xargs rm", 2),
+        ("find . -path './build/deep/*' -delete", 1),
+        ("find . -name '*.o' -exec sh -c 'rm {}' \\;", 2),
+        ("shopt -s globstar; echo **/*.o | xargs rm", 2),
+        ("echo ~/work/a.txt | xargs rm", 1),
+        ('sh -c "rm $HOME/work/a.txt $PWD/b.txt"', 2),
+        ('eval "rm $(pwd)/a.txt $(realpath b.txt)"', 2),
+    ],
+)
+def test_a_separator_is_not_lost_as_an_escape_when_a_path_is_read_again(explain, command, files):
+    assert explain(command).size.files == files
+
+
 def test_an_unknown_filter_is_held_to_the_zones_of_its_files(explain, scene):
     assert "zone" not in consequence(explain("find . -perm 600 -delete"))
     assert explain("find ~/.dsh -perm 600 -delete").edits_composition

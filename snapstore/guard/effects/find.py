@@ -2,6 +2,7 @@
 
 import math
 import os
+import posixpath
 import re
 import sys
 import time
@@ -115,7 +116,7 @@ class _Find:
             if not is_stale and (result := _measured(word, value, full)) is not None:
                 return result
         if word == "-empty" and os.path.isdir(full):
-            children = (os.path.join(path, name) for name in paths.names(full, self.call.findings))
+            children = (posixpath.join(path, name) for name in paths.names(full, self.call.findings))
             return all(child in self.deleted for child in children)
         if word == "-empty":
             return os.path.isfile(full) and not os.path.getsize(full)
@@ -137,7 +138,7 @@ class _Find:
             scope = self.call.scope
             if word.endswith("dir"):
                 scope = scope._replace(cwd=self.call.path(paths.dirname(path)))
-                path = paths.join(".", paths.basename(path))
+                path = paths.slashed(paths.join(".", paths.basename(path)))
             self.output += self.call.run(substitute(argv, "{}", path), scope)
             self.call.is_wrapper = False
             self.doubtful |= program_name("".join(argv[:1])) not in _SUCCEED
@@ -150,7 +151,7 @@ class _Find:
         def descend() -> None:
             if depth < self.depths["-maxdepth"] and paths.is_folder(full := self.call.path(path)):
                 for name in paths.names(full, self.call.findings):
-                    self.visit(os.path.join(path, name), depth + 1, test)
+                    self.visit(posixpath.join(path, name), depth + 1, test)
 
         if self.depth_first:
             descend()
@@ -178,7 +179,7 @@ def _find(call: Call) -> Output:
         elif paths.foreign(full):
             test(root)
         elif os.path.lexists(full):
-            search.visit(root, 0, test)
+            search.visit(paths.slashed(root), 0, test)
         else:
             call.findings.arrivals.note_listing(full)
     return search.output

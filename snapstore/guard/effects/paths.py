@@ -54,6 +54,11 @@ def from_windows(word: str) -> str:
     return os.path.normpath(word.replace("\\", "/"))
 
 
+def slashed(text: str) -> str:
+    """As Git Bash spells paths on Windows. A backslash before a space or a quote stays, as an escape."""
+    return re.sub(r"""\\(?![\s'"])""", "/", text) if os.name == "nt" and known(text) else text
+
+
 def join(*parts: str) -> str:
     return derived((ntpath if foreign(parts[0]) else os.path).join(*parts), *parts)
 

@@ -54,7 +54,7 @@ def _prefix(call: Call) -> Output:
 
 def _split(line: str) -> list[str]:
     try:
-        return shlex.split(line) if known(line) else [line]
+        return shlex.split(paths.slashed(line)) if known(line) else [line]
     except ValueError:
         return [Unknown(line)]
 
