@@ -14,9 +14,9 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
-        python-version: "3.13"
+        python-version: "3.14"
         update-environment: false
     - shell: bash
       # Through the environment an input stays text; interpolated, it would become part of the script.

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Snapstore(Context):
     """One DSH home and its store. Failures raise `SnapstoreError` or `OSError`. One instance a thread."""
 
-    def snapshot(self, label: str = "") -> "Summary":
+    def snapshot(self, label: str = "") -> Summary:
         """Save the home, broken or not."""
         from snapstore.operations.snapshot import take_snapshot
         from snapstore.operations.summary import summaries
@@ -27,7 +27,7 @@ class Snapstore(Context):
         with self.session() as session:
             return summaries(session, [take_snapshot(self, label)])[0]
 
-    def snapshots(self) -> list["Summary"]:
+    def snapshots(self) -> list[Summary]:
         """Every snapshot, newest first."""
         from snapstore.operations.summary import summaries
 
@@ -44,7 +44,7 @@ class Snapstore(Context):
         patches: Iterable[Path] = (),
         boot: bool = False,
         staged: bool = False,
-    ) -> "Report":
+    ) -> Report:
         """Judge the home, or the home, profile or plugin at `path`. Faults are findings, not exceptions."""
         from snapstore.check.selection import Selection
         from snapstore.operations.check import check
@@ -62,27 +62,25 @@ class Snapstore(Context):
         profile: str | None = None,
         plugin: str | None = None,
         preview: bool = False,
-    ) -> "Restored":
+    ) -> Restored:
         """Make the home, or part of it, equal to a snapshot. With `preview`, only say what would change."""
         from snapstore.operations.restore import restore
 
         return restore(self, reference, [os.fspath(path) for path in paths], profile, plugin, preview)
 
-    def rollback(
-        self, *, profile: str | None = None, dry_run: bool = False, boot: bool = True
-    ) -> "RolledBack":
+    def rollback(self, *, profile: str | None = None, dry_run: bool = False, boot: bool = True) -> RolledBack:
         """Return to the newest good snapshot that differs from the present."""
         from snapstore.operations.rollback import rollback
 
         return rollback(self, profile, dry_run, boot)
 
-    def undo(self) -> "Restored":
+    def undo(self) -> Restored:
         """Revert the newest restore, rollback, fix or transaction."""
         from snapstore.operations.restore import undo
 
         return undo(self)
 
-    def transaction(self, label: str = "a change", *, boot: bool = True) -> AbstractContextManager["Trial"]:
+    def transaction(self, label: str = "a change", *, boot: bool = True) -> AbstractContextManager[Trial]:
         """Take the block's changes back if it raises, or if they bring new errors (raising `Rejected`)."""
         from snapstore.operations.transaction import transaction
 

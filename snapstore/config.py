@@ -13,7 +13,7 @@ def read_config() -> dict[str, Any]:
     try:
         with open(path := config_file(), "rb") as file:
             data = file.read()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return {}
     import tomllib
 

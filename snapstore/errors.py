@@ -21,7 +21,7 @@ class Refused(SnapstoreError):
 class Rejected(Refused):
     """A change brought new errors, and was taken back."""
 
-    def __init__(self, findings: list["Finding"]) -> None:
+    def __init__(self, findings: list[Finding]) -> None:
         first = findings[0]
         super().__init__(f"the change was taken back: {first.path}:{first.line or 1}: {first.message}")
         self.findings = findings

@@ -68,7 +68,7 @@ def test_a_limit_on_file_size_loses_nothing(tmp_path, name):
         resource.setrlimit(resource.RLIMIT_FSIZE, (limit, usual[1]))
         try:
             trial.work()
-        except (SnapstoreError, OSError):
+        except SnapstoreError, OSError:
             failures += 1
         finally:
             resource.setrlimit(resource.RLIMIT_FSIZE, usual)

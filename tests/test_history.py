@@ -106,7 +106,7 @@ def same_but_for_secrets(ours, theirs):
             same_but_for_secrets(ours[key], theirs[key]) for key in ours
         )
     if isinstance(ours, list) and isinstance(theirs, list):
-        return len(ours) == len(theirs) and all(map(same_but_for_secrets, ours, theirs))
+        return len(ours) == len(theirs) and all(map(same_but_for_secrets, ours, theirs, strict=True))
     return ours == theirs or "<secret" in str(ours)
 
 

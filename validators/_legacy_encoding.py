@@ -68,7 +68,7 @@ def read_as(data: bytes, encoding: str, known: Collection[str] = ()) -> str | No
         if b"\r\n#".decode(encoding, "replace") != "\r\n#":
             return data.decode(encoding)  # UTF-16 and the like cannot share a file with UTF-8
         candidate = _read(_segments(data), encoding, known)
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         return None
     return candidate.reading.text if candidate else None
 

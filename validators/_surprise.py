@@ -35,7 +35,7 @@ class _Character(NamedTuple):
 
 def surprise(text: str, before: str = " ", after: str = " ") -> float:
     """Return the bits of `text` where it stands between the characters `before` and `after`."""
-    return sum(map(_step, before + text, text + after))
+    return sum(map(_step, before + text, text + after, strict=False))
 
 
 @lru_cache(maxsize=1 << 16)

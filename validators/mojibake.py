@@ -33,7 +33,7 @@ _MOST_SHOWN = 40
 _MOST_CHARACTERS_TO_PLAN = 32000
 
 
-def _probable(document: Document, run: "Misreading") -> str:
+def _probable(document: Document, run: Misreading) -> str:
     """Where the last character has lost its last byte, the commonest one that starts with the others."""
     from ._common_characters import COMMONEST_HAN
     from ._surprise import COMMON_CJK_PUNCTUATION
@@ -46,7 +46,7 @@ def _probable(document: Document, run: "Misreading") -> str:
     return run.original[:-1] + next(likely, "\ufffd")
 
 
-def _misread(document: Document, found: list["Misreading"]) -> Problems:
+def _misread(document: Document, found: list[Misreading]) -> Problems:
     from ._misread_file import MisreadFile
 
     file = MisreadFile(document, found if len(document.text) <= _MOST_CHARACTERS_TO_PLAN else [])
@@ -70,7 +70,7 @@ def _misread(document: Document, found: list["Misreading"]) -> Problems:
         yield accident("misread", severity, group, message, hint)._replace(edits=edits)
 
 
-def _gbk(document: Document, found: "MisreadGbk") -> Problems:
+def _gbk(document: Document, found: MisreadGbk) -> Problems:
     spans = [Span(document, *span) for span in found.words]
     cause = "passes for UTF-8" if found.codec == "utf-8" else "was misread as Windows-1252"
     for severity, group in by_severity(document, f"{NAME}/gbk", spans):

@@ -27,13 +27,13 @@ class Memory:
         kept: tuple[dict[bytes, Any], frozenset[bytes]] = cache.load(self._home_key) or ({}, frozenset())
         self._of_home, self.clean = kept
 
-    def open(self, target: Target, files: Files, patches: Sequence[str] = ()) -> "Home":
+    def open(self, target: Target, files: Files, patches: Sequence[str] = ()) -> Home:
         from snapstore.composition.home import Home
         from snapstore.composition.reader import Reader
 
         return Home(Reader(target.root, files, self._host, self._of_host | self._of_home), target, patches)
 
-    def keep(self, home: "Home", clean: set[bytes]) -> None:
+    def keep(self, home: Home, clean: set[bytes]) -> None:
         """The user's own layers hold tokens, so their values are never kept."""
         from snapstore.composition.document import HOST, LOCKFILE, PACKAGE
         from snapstore.report.masking import secret_spans

@@ -63,10 +63,10 @@ class Report(NamedTuple):
         errors = self.errors
         return [name for name in self.profiles if any(error.affects(name) for error in errors)]
 
-    def plus(self, findings: Iterable[Finding], unchecked: Iterable[str] = ()) -> "Report":
+    def plus(self, findings: Iterable[Finding], unchecked: Iterable[str] = ()) -> Report:
         return self._replace(findings=[*self.findings, *findings], unchecked=[*self.unchecked, *unchecked])
 
-    def errors_beyond(self, earlier: "Report") -> list[Finding]:
+    def errors_beyond(self, earlier: Report) -> list[Finding]:
         """The errors that `earlier` does not have, even if an edit has moved the old ones."""
         import re
 

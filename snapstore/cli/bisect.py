@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from snapstore.operations.bisect.changes import Change
 
 
-def _text(change: "Change") -> str:
+def _text(change: Change) -> str:
     return f"{mask(change.description)} ({change.path}{f':{change.line}' if change.line else ''})"
 
 
-def _lines(result: "Bisected") -> Iterator[Line]:
+def _lines(result: Bisected) -> Iterator[Line]:
     if not result.findings:
         yield "DSH starts, so there is nothing to bisect.", "green"
         return
@@ -41,8 +41,8 @@ def _lines(result: "Bisected") -> Iterator[Line]:
         yield from (f"  {action}: {_text(change)}" for change, action in result.remedy.actions)
 
 
-def _json(result: "Bisected", saved: str | None) -> dict[str, Any]:
-    def plain(change: "Change") -> dict[str, Any]:
+def _json(result: Bisected, saved: str | None) -> dict[str, Any]:
+    def plain(change: Change) -> dict[str, Any]:
         words = {"kind": change.kind, "name": mask(change.name), "description": mask(change.description)}
         return words | {"path": change.path, "line": change.line}
 

@@ -23,7 +23,7 @@ class _CommandFailed(Exception):
         self.code = code
 
 
-def _transact(run: Run, label: str, boot: bool, argv: list[str], again: Callable[["Trial"], bool]) -> int:
+def _transact(run: Run, label: str, boot: bool, argv: list[str], again: Callable[[Trial], bool]) -> int:
     from snapstore.operations.commands import find_program, run_command
 
     program, code = find_program(run.snapstore, argv), 0
@@ -93,7 +93,7 @@ def edit(run: Run, profile: str | None, no_boot: bool) -> int:
     """
     from snapstore.operations.commands import editor_command, layer_to_edit
 
-    def again(trial: "Trial") -> bool:
+    def again(trial: Trial) -> bool:
         if not run.can_ask or not (errors := trial.new_errors()):
             return False
         run.tell(finding_lines(errors))

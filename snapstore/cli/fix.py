@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from snapstore.operations.fix import Fixed
 
 
-def _lines(result: "Fixed") -> Iterator[Line]:
+def _lines(result: Fixed) -> Iterator[Line]:
     verb = "repaired" if result.saved else "would repair"
     yield from (f"{verb} {place(finding)}: {finding.message}" for finding in result.repaired)
     yield from comparison_lines(result.changes)

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from snapstore.guard.approvals import Approval
 
 
-def _fields(approval: "Approval") -> dict[str, Any]:
+def _fields(approval: Approval) -> dict[str, Any]:
     return approval._asdict() | {"seconds_left": int(approval.seconds_left)}
 
 
-def _lines(approval: "Approval") -> Iterator[Line]:
+def _lines(approval: Approval) -> Iterator[Line]:
     from snapstore.guard.wording import prompt
 
     state, colour = ("approved for one use", "green") if approval.granted else ("waiting", "yellow")

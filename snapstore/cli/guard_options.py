@@ -39,7 +39,7 @@ def given_settings(options: dict[str, Any]) -> dict[str, Any]:
     return given | {"home_confirm": False} if given.pop("no_home_confirm", False) else given
 
 
-def policy_of(run: Run, options: dict[str, Any], profile: str | None = None) -> "Policy":
+def policy_of(run: Run, options: dict[str, Any], profile: str | None = None) -> Policy:
     """The config file, then what `guard install` was given, then this run's options."""
     from snapstore.composition.parsed import mapping
     from snapstore.guard.mounting import mounts
@@ -49,7 +49,7 @@ def policy_of(run: Run, options: dict[str, Any], profile: str | None = None) -> 
     return Policy(run.snapstore, *mounted, given_settings(options))
 
 
-def emit_verdict(run: Run, verdict: "Verdict") -> None:
+def emit_verdict(run: Run, verdict: Verdict) -> None:
     from snapstore.guard import wording
 
     ways = list(dict.fromkeys(objection.way for objection in verdict.objections if not objection.need))

@@ -13,11 +13,11 @@ if TYPE_CHECKING:
     from snapstore.guard.trash import Restored, TrashEntry
 
 
-def _summary(entry: "TrashEntry") -> str:
+def _summary(entry: TrashEntry) -> str:
     return f"{count(entry.files, 'file')}, {size(entry.bytes)}"
 
 
-def restored_lines(result: "Restored") -> Iterator[Line]:
+def restored_lines(result: Restored) -> Iterator[Line]:
     yield from (f"Restored {path}" for path in result.restored)
     yield from ((f"Left alone, because something newer is there: {path}", "yellow") for path in result.kept)
     if result.kept:

@@ -20,7 +20,7 @@ def restart_lines(run: Run) -> Iterator[Line]:
         yield f"DSH is running (pid {', '.join(map(str, running))}); restart it to use these files.", "yellow"
 
 
-def _done_lines(run: Run, result: "Restored", closing: str, with_changes: bool = True) -> Iterator[Line]:
+def _done_lines(run: Run, result: Restored, closing: str, with_changes: bool = True) -> Iterator[Line]:
     yield from comparison_lines(result.changes, MOST_PREVIEW_LINES) if with_changes else ()
     yield closing if result.saved else f"The home already has this as in {result.source}; nothing changed."
     yield from error_lines(result.report) if result.report else ()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from snapstore.operations.rollback import RolledBack
 
 
-def rollback_lines(result: "RolledBack") -> Iterator[Line]:
+def rollback_lines(result: RolledBack) -> Iterator[Line]:
     yield from comparison_lines(result.changes, MOST_PREVIEW_LINES)
     moves = ", ".join(f"{name} to {id}" for name, id in result.sources.items())
     if result.saved:

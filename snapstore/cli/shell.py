@@ -54,7 +54,7 @@ def split_commas(values: Iterable[str]) -> list[str]:
     return [part.strip() for value in values for part in value.split(",") if part.strip()]
 
 
-def write_lines(lines: "Iterable[Line]", to_stderr: bool = False) -> None:
+def write_lines(lines: Iterable[Line], to_stderr: bool = False) -> None:
     from snapstore.report.masking import printable
 
     coloured = not os.environ.get("NO_COLOR") and (sys.stderr if to_stderr else sys.stdout).isatty()
@@ -101,17 +101,17 @@ class Run:
             click.echo(f"\r{' ' * self._progress_width}\r{text}", nl=False, err=True)
             self._progress_width = len(text.encode())
 
-    def tell(self, lines: "Iterable[Line]") -> None:
+    def tell(self, lines: Iterable[Line]) -> None:
         """For the user alone: to stderr."""
         self.progress("")
         write_lines(lines, to_stderr=True)
 
-    def say(self, lines: "Iterable[Line]") -> None:
+    def say(self, lines: Iterable[Line]) -> None:
         """Text that goes beside a result: to stderr when stdout is for JSON."""
         self.progress("")
         write_lines(lines, to_stderr=self.json)
 
-    def emit(self, result: object, lines: "Iterable[Line]") -> None:
+    def emit(self, result: object, lines: Iterable[Line]) -> None:
         """The result as JSON, or else the lines."""
         if not self.json:
             return self.say(lines)
@@ -158,7 +158,7 @@ def command(
                 raise click.UsageError(f"this command has no format {run.format}")
             try:
                 code = function(run, **arguments)
-            except (click.ClickException, click.Abort, BrokenPipeError):
+            except click.ClickException, click.Abort, BrokenPipeError:
                 raise
             except Exception as error:
                 run.fail(error)
@@ -176,7 +176,7 @@ def command(
 def _complete_reference(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     try:
         snapshots = Run(context.meta).snapstore.snapshots()
-    except (SnapstoreError, OSError):
+    except SnapstoreError, OSError:
         snapshots = []
     labels = [each.label for each in snapshots if each.label.isprintable() and each.kind != "undo"]
     names = dict.fromkeys(["latest", "good", *(each.id for each in snapshots), *labels])

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from snapstore.operations.upkeep import Verified
 
 
-def _verified_lines(result: "Verified") -> Iterator[Line]:
+def _verified_lines(result: Verified) -> Iterator[Line]:
     for id, paths in result.affected.items():
         yield f"{id} is damaged: {', '.join(path or 'its list of files' for path in paths)}", "red"
     totals = f"{count(result.snapshots, 'snapshot')}, {count(result.objects, 'object')}"

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from snapstore.operations.watch import Seen
 
 
-def _lines(seen: "Seen") -> Iterator[Line]:
+def _lines(seen: Seen) -> Iterator[Line]:
     if seen.snapshot:
         verdict = "ok" if seen.report.ok else count(len(seen.report.errors), "error")
         yield f"{moment(time.time())}  {seen.snapshot}  {verdict}", "green" if seen.report.ok else "red"

@@ -114,7 +114,7 @@ class Document:
             route = route[:-1]
         return self._spans.get(route, (0, 0, 0))
 
-    def at(self, *route: int | str) -> "Place":
+    def at(self, *route: int | str) -> Place:
         return Place(self, route)
 
     @property
@@ -134,7 +134,7 @@ class Document:
             position = end
         return "".join([*pieces, self.text[position:]])
 
-    def with_edits(self, edits: Iterable[tuple[int, int, str]]) -> "Document":
+    def with_edits(self, edits: Iterable[tuple[int, int, str]]) -> Document:
         data = self.edited(edits).encode(errors="surrogateescape")
         return Document(self.path, self.shown, self.role, self.owner, data)
 
@@ -162,7 +162,7 @@ class Place(NamedTuple):
     document: Document
     route: Route
 
-    def at(self, *route: int | str) -> "Place":
+    def at(self, *route: int | str) -> Place:
         return Place(self.document, self.route + route)
 
     @property

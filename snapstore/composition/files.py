@@ -52,7 +52,7 @@ class Files:
                 return LINK, 0, plain(os.readlink(native(path)))
         except PermissionError:
             return DENIED, 0, ""
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return MISSING
         kind = FILE if stat.S_ISREG(status.st_mode) else FOLDER if stat.S_ISDIR(status.st_mode) else OTHER
         return kind, status.st_mode & 0o777, ""

@@ -49,7 +49,7 @@ def satisfies(version: str, wanted: str) -> bool:
             [comparator for term in _terms(part) for comparator in _comparators(term)]
             for part in wanted.split("||")
         ]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return False
     return any(all(comparator.test(version) for comparator in comparators) for comparators in alternatives)
 

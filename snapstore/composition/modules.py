@@ -27,7 +27,7 @@ class Module(NamedTuple):
 
 
 class Resolver:
-    def __init__(self, profile: "Profile") -> None:
+    def __init__(self, profile: Profile) -> None:
         self._profile = profile
         self._reader = profile.reader
         self._files = profile.reader.files

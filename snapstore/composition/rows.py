@@ -12,7 +12,7 @@ GROUP_PLUGINS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
 
 
 class Row:
-    def __init__(self, values: dict[str, Any], place: Place, parent: "Row | None", inserted: bool) -> None:
+    def __init__(self, values: dict[str, Any], place: Place, parent: Row | None, inserted: bool) -> None:
         self.values = dict(values)
         self.place = place
         self.parent = parent

@@ -26,7 +26,7 @@ def _matches(path: str, pattern: str) -> bool:
 
 def _leads_to(folder: str, pattern: str) -> bool:
     names, wanted = folder.split("/"), pattern.removeprefix("/").split("/")
-    return len(names) < len(wanted) and all(map(fnmatchcase, names, wanted))
+    return len(names) < len(wanted) and all(map(fnmatchcase, names, wanted, strict=False))
 
 
 def _names(path: str) -> list[str]:
@@ -51,20 +51,20 @@ class Scope(NamedTuple):
         return {key: value for key, value in self._asdict().items() if value != self._field_defaults[key]}
 
     @staticmethod
-    def from_record(record: dict[str, Any]) -> "Scope":
+    def from_record(record: dict[str, Any]) -> Scope:
         fields: dict[str, Any] = {
             key: tuple(map(str, record.get(key, ()))) for key in Scope._fields if key != "packages"
         }
         return Scope(packages=bool(record.get("packages", True)), **fields)
 
-    def covers(self, other: "Scope") -> bool:
+    def covers(self, other: Scope) -> bool:
         """True if this scope leaves out nothing that `other` would hold."""
         narrower = (
             self.only or set(self.exclude) - set(other.exclude) or set(other.include) - set(self.include)
         )
         return not narrower and (self.packages or not other.packages)
 
-    def widened(self, other: "Scope") -> "Scope":
+    def widened(self, other: Scope) -> Scope:
         """A scope that holds whatever this one or `other` does."""
         return Scope(
             tuple(pattern for pattern in self.exclude if pattern in other.exclude),

@@ -211,7 +211,7 @@ def parse_yaml(
         fault = stop.fault
     except MarkedYAMLError as error:
         fault = _syntax_fault(text, error)
-    except (YAMLError, ValueError, OverflowError, AssertionError):
+    except YAMLError, ValueError, OverflowError, AssertionError:
         # ruamel.yaml has no position for an escape beyond Unicode or an unknown %YAML version.
         fault = Fault("syntax", 0, "it holds an escape or a directive that is not valid")
     return Parsed(False, None, [*builder.faults, fault], {})

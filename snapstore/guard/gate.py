@@ -37,7 +37,7 @@ class Receipt(NamedTuple):
     round: float
 
     @staticmethod
-    def from_json(fields: list[Any]) -> "Receipt":
+    def from_json(fields: list[Any]) -> Receipt:
         receipt = Receipt(*fields)
         return receipt._replace(charged=[Effect(*effect) for effect in receipt.charged])
 

@@ -43,7 +43,7 @@ class Meter:
     def read(self) -> Reading:
         try:
             return Reading(**records.load(self._path) or {})
-        except (Damaged, TypeError):
+        except Damaged, TypeError:
             return Reading(damaged=True)
 
     @contextmanager

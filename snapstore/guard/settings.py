@@ -24,7 +24,7 @@ class Settings(NamedTuple):
     keep_trash: int = 200
     keep_trash_mib: float = 4096
 
-    def adjusted(self, changes: Mapping[str, Any], origin: str) -> "Settings":
+    def adjusted(self, changes: Mapping[str, Any], origin: str) -> Settings:
         """These settings with `changes` applied. Roots are added; other values are replaced."""
         values = self._asdict()
         for name, value in changes.items():

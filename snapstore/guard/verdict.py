@@ -71,7 +71,7 @@ class Verdict(NamedTuple):
     def targets(self) -> list[str]:
         return sorted({effect.path for effect in self.lost + self.disputed})
 
-    def tightened(self, *objections: Objection) -> "Verdict":
+    def tightened(self, *objections: Objection) -> Verdict:
         return self._replace(objections=self.objections + objections)
 
 

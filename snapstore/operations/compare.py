@@ -32,7 +32,7 @@ class FileChange(NamedTuple):
 class Comparison(NamedTuple):
     """Holds true values; snapstore.report masks them."""
 
-    meaning: list["Difference"]
+    meaning: list[Difference]
     files: list[FileChange]
 
     @property
@@ -88,7 +88,7 @@ def _file_change(trees: Trees, change: Change, with_text: bool) -> FileChange:
     return FileChange(path, _verb(old, new), note, contents)
 
 
-def open_tree(session: Session, tree: bytes, scope: Scope, profile: str | None = None) -> "Home":
+def open_tree(session: Session, tree: bytes, scope: Scope, profile: str | None = None) -> Home:
     from snapstore.check.cached import Memory
     from snapstore.composition.target import Target
 

@@ -51,7 +51,7 @@ class Context:
         self._session: Session | None = None
 
     @property
-    def host(self) -> "Host | None":
+    def host(self) -> Host | None:
         """Looked up each time, since a host can be upgraded while a process lives."""
         from snapstore.host.installed import find_host, host_at
 
@@ -66,7 +66,7 @@ class Context:
             return None
 
     @property
-    def scope(self) -> "Scope":
+    def scope(self) -> Scope:
         """What the settings file and the options say that a snapshot holds."""
         from snapstore.composition.scope import Scope
         from snapstore.config import read_config
@@ -82,7 +82,7 @@ class Context:
             config.get("packages", True) if self._packages is None else self._packages,
         )
 
-    def with_packages(self) -> "Context":
+    def with_packages(self) -> Context:
         """The same, but its snapshots hold the installed packages whatever the settings say."""
         from copy import copy
 
@@ -96,7 +96,7 @@ class Context:
         return self._keep_snapshots or read_config().get("keep-snapshots", KEEP_SNAPSHOTS)
 
     @contextmanager
-    def session(self, adopt: bool = False) -> Iterator["Session"]:
+    def session(self, adopt: bool = False) -> Iterator[Session]:
         """Hold the store's lock, with any interrupted restore finished. Run no child or prompt inside."""
         if self._session:
             yield self._session
@@ -141,8 +141,8 @@ class Context:
             raise SnapstoreError(f"there is no DSH home at {self.home}; {advice}")
 
     def check_home(
-        self, profile: str | None = None, files: "Files | None" = None, patches: Sequence[str] = ()
-    ) -> "Report":
+        self, profile: str | None = None, files: Files | None = None, patches: Sequence[str] = ()
+    ) -> Report:
         """The static check with every validator, of the disk or of other `files`."""
         from snapstore.check.cached import check
         from snapstore.check.selection import Selection

@@ -15,7 +15,7 @@ def recode(home: str, name: str, encoding: str, marked: bool) -> None:
     try:
         with open(path, "rb") as file:
             text = file.read().decode("utf-8" if marked else encoding)
-    except (FileNotFoundError, UnicodeDecodeError):
+    except FileNotFoundError, UnicodeDecodeError:
         return
     if text.startswith(BOM) == marked:
         return

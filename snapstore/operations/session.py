@@ -66,7 +66,7 @@ class Session:
     def by_id(self, id: object) -> Snapshot | None:
         return next((snapshot for snapshot in self.snapshots.newest_first() if snapshot.id == id), None)
 
-    def transaction(self) -> "Transaction":
+    def transaction(self) -> Transaction:
         from snapstore.worktree.transaction import Transaction
 
         return Transaction(

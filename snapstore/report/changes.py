@@ -24,7 +24,7 @@ _MOST_VALUE_CHARACTERS = 80
 _MOST_LINES_TO_ALIGN = 5000
 
 
-def masked(difference: "Difference", numbering: Numbering) -> "Difference":
+def masked(difference: Difference, numbering: Numbering) -> Difference:
     def hide(value: Any) -> Any:
         for key in reversed(difference.key):
             value = {key: value}
@@ -38,7 +38,7 @@ def masked(difference: "Difference", numbering: Numbering) -> "Difference":
     return difference._replace(name=name, key=key, old=hide(difference.old), new=hide(difference.new))
 
 
-def _all_masked(meaning: list["Difference"], numbering: Numbering) -> list["Difference"]:
+def _all_masked(meaning: list[Difference], numbering: Numbering) -> list[Difference]:
     """In two passes, since an alias may show a value to be a secret only further down."""
     for difference in meaning:
         masked(difference, numbering)
@@ -50,7 +50,7 @@ def _short(value: Any) -> str:
     return text if len(text) <= _MOST_VALUE_CHARACTERS else text[:_MOST_VALUE_CHARACTERS] + "..."
 
 
-def describe(difference: "Difference") -> str:
+def describe(difference: Difference) -> str:
     _, subject, name, change, key, old, new = difference
     if change == "reordered":
         return f"bundles reordered: {', '.join(old)} -> {', '.join(new)}"
@@ -75,7 +75,7 @@ def _narrow(data: bytes) -> bytes:
     return data[: wide[0]] + wide[1].removeprefix("\ufeff").encode() if wide else data
 
 
-def unified(file: "FileChange", numbering: Numbering) -> Iterator[str]:
+def unified(file: FileChange, numbering: Numbering) -> Iterator[str]:
     from difflib import unified_diff
 
     if not file.contents or file.contents[0] == file.contents[1]:
@@ -108,7 +108,7 @@ def unified(file: "FileChange", numbering: Numbering) -> Iterator[str]:
             yield "\\ No newline at end of file"
 
 
-def comparison_lines(comparison: "Comparison", most: int | None = None) -> Iterator[Line]:
+def comparison_lines(comparison: Comparison, most: int | None = None) -> Iterator[Line]:
     """`most` bounds each of the three parts: meaning, files and text."""
     numbering, profile = Numbering(), None
     for difference in _all_masked(comparison.meaning[:most], numbering):
@@ -133,7 +133,7 @@ def _rest(total: int, most: int | None) -> Iterator[Line]:
         yield f"  ... and {total - most:,} more; `snapstore diff` shows everything"
 
 
-def comparison_json(comparison: "Comparison") -> dict[str, Any]:
+def comparison_json(comparison: Comparison) -> dict[str, Any]:
     numbering = Numbering()
     return {
         "same": comparison.same,

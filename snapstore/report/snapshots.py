@@ -16,7 +16,7 @@ MOST_PREVIEW_LINES = 40
 _COLOURS = {"broken": "red", "booted": "green"}
 
 
-def summary_line(summary: "Summary") -> Line:
+def summary_line(summary: Summary) -> Line:
     grades = summary.profiles
     notes = [f"{name}: {grade}" for name, grade in grades.items() if grade != summary.state]
     notes += ["pinned"] * summary.pinned + ["partial"] * summary.partial
@@ -32,11 +32,11 @@ def summary_line(summary: "Summary") -> Line:
     return text.rstrip(), _COLOURS.get(summary.state, "")
 
 
-def _named(summary: "Summary") -> str:
+def _named(summary: Summary) -> str:
     return f"{summary.id} {summary.label}".rstrip() + f" ({moment(summary.time)}, {summary.state})"
 
 
-def status_lines(status: "Status", home: str, store: str) -> Iterator[Line]:
+def status_lines(status: Status, home: str, store: str) -> Iterator[Line]:
     yield f"home:      {home}"
     yield f"store:     {store} ({count(status.snapshots, 'snapshot')})"
     yield f"profiles:  {', '.join(f'{name} ({grade})' for name, grade in status.profiles.items()) or 'none'}"

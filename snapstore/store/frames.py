@@ -3,19 +3,14 @@
 import os
 import sys
 from collections.abc import Callable
+from compression import zstd
 from contextlib import suppress
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor, Future
 
-_Result = TypeVar("_Result")
 _Option = zstd.CompressionParameter
 # No honest frame comes near this; it bounds what a tampered one can allocate.
 _MOST_UNPACKED_BYTES = 256 << 20
@@ -55,7 +50,7 @@ def unpack(frame: bytes, base: bytes | None) -> bytes:
 
 
 @cache
-def _workers() -> "Executor":
+def _workers() -> Executor:
     from concurrent.futures import ThreadPoolExecutor
 
     return ThreadPoolExecutor(2)
@@ -66,6 +61,6 @@ if sys.platform != "win32":
     os.register_at_fork(after_in_child=_workers.cache_clear)
 
 
-def in_background(work: Callable[..., _Result], *arguments: Any) -> "Future[_Result]":
+def in_background[Result](work: Callable[..., Result], *arguments: Any) -> Future[Result]:
     """zstd releases the interpreter lock, so large frames overlap with file access."""
     return _workers().submit(work, *arguments)

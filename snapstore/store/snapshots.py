@@ -34,7 +34,7 @@ def _dump(value: object) -> str:
 def _parse_marks(marks: Any) -> dict[str, Any]:
     try:
         return dict(json.loads(marks)) if marks else {}
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         # The snapshot itself is sound, and what was lost may have been a pin.
         return {"pinned": True}
 
@@ -46,7 +46,7 @@ def parse_row(id: Any, tree: Any, record: Any, marks: Any) -> Snapshot | None:
             return None
         when, label, kind, facts, _ = json.loads(record)
         return Snapshot(id, tree, float(when), str(label), str(kind), dict(facts), _parse_marks(marks))
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         return None
 
 

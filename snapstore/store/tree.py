@@ -66,7 +66,7 @@ def _decode(data: bytes) -> Folder:
         fields = data[end:].decode("utf-8", "surrogatepass").split("\0")[:-1]
         columns = zip(fields[::3], fields[1::3], fields[2::3], split_ids(data[4:end]), strict=True)
         folder = {name: Entry(tag[0], int(tag[1:], 8) & 0o7777, id, link) for name, tag, link, id in columns}
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         raise Damaged("a stored tree is malformed") from None
     if len(folder) != count or len(data) < end:
         raise Damaged("a stored tree is cut short, or repeats a name")

@@ -10,6 +10,6 @@ def unfinished(log_folder: str) -> str | None:
     """Which of the two is there. `os.path.exists` would take a failing disk for a finished restore."""
     try:
         names = os.listdir(log_folder)
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
+    except FileNotFoundError, NotADirectoryError, PermissionError:
         return None
     return next((name for name in (INTENT, RETREAT) if name in names), None)

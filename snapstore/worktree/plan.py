@@ -18,7 +18,7 @@ class Plan(NamedTuple):
     # For each path that was saved through a link which is now gone: what stands in for it.
     lost_links: dict[str, str]
 
-    def reversed(self) -> "Plan":
+    def reversed(self) -> Plan:
         return self._replace(changes=[Change(path, new, old) for path, old, new in self.changes])
 
 

@@ -69,7 +69,7 @@ def look(path: str) -> Entry | None:
     """What is at `path` now, saving nothing. A folder comes without its id."""
     try:
         status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
     if system.is_link(status):
         return Entry(LINK, system.link_flavour(status), link=os.readlink(path))

@@ -68,7 +68,7 @@ class Scanner:
         self._started = time.time_ns()
         try:
             os.lstat(root)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return self._trees.write({})
         return self._folder(system.native(root), path, False, False, 0)
 
@@ -80,7 +80,7 @@ class Scanner:
         for _ in range(3):
             try:
                 return self._read_folder(disk, path, bulk, whole, depth)
-            except (FileNotFoundError, NotADirectoryError):
+            except FileNotFoundError, NotADirectoryError:
                 # An editor or installer renamed something between the listing and the read.
                 if not os.path.isdir(disk):
                     raise

@@ -106,7 +106,7 @@ def remove_tree(path: str) -> None:
     """Delete whatever is at `path`, never through a link or junction."""
     try:
         status = os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return
     if is_link(status) or not stat.S_ISDIR(status.st_mode):
         patiently(os.unlink, path)

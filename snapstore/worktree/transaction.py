@@ -108,7 +108,7 @@ class Transaction:
         """`os.path.isdir` would take a failing disk for a missing folder."""
         try:
             os.stat(self._root)
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return False
         return True
 

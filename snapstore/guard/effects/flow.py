@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeVar
 
 from . import paths
 from .findings import Findings
@@ -10,7 +9,6 @@ from .model import Scope, Unknown, known
 
 MAX_STATES = 16
 Step = Callable[[Scope], list[Scope]]
-_Value = TypeVar("_Value")
 
 
 class Flow:
@@ -74,7 +72,7 @@ def land(scopes: list[Scope], *jumps: str) -> list[Scope]:
 def blend(scopes: list[Scope]) -> Scope:
     """One state that stands for all of them: whatever differs is unknown."""
 
-    def common(maps: list[Mapping[str, _Value]], unknown: Callable[[str], _Value]) -> dict[str, _Value]:
+    def common[Value](maps: list[Mapping[str, Value]], unknown: Callable[[str], Value]) -> dict[str, Value]:
         every = {name: value for values in maps for name, value in values.items()}
         return {k: v if all(m.get(k) == v for m in maps) else unknown(f"${k}") for k, v in every.items()}
 

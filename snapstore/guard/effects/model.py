@@ -44,10 +44,10 @@ class Scope(NamedTuple):
     jump: str = ""  # exit, return, break or continue, until something catches it
     sourced: bool = False  # code that we cannot see may have set variables
 
-    def assign(self, name: str, values: list[str]) -> "Scope":
+    def assign(self, name: str, values: list[str]) -> Scope:
         return self._replace(variables={**self.variables, name: values})
 
-    def export(self, name: str, value: str) -> "Scope":
+    def export(self, name: str, value: str) -> Scope:
         return self._replace(env={**self.env, name: value})
 
     def getenv(self, name: str) -> str | None:

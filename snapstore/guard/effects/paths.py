@@ -1,7 +1,5 @@
 """From words to real paths: links, wildcards and bounded walks."""
 
-from __future__ import annotations
-
 import ntpath
 import os
 import re
@@ -43,7 +41,7 @@ def real(word: str, cwd: str, follow: bool = True) -> str:
         if follow or name in ("", ".", ".."):
             return os.path.realpath(path)
         return os.path.join(os.path.realpath(parent), name)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return Unknown(path)
 
 
@@ -92,7 +90,7 @@ def names(folder: str, findings: Findings, sought: str = "*") -> list[str]:
     findings.arrivals.note_listing(folder, sought)
     try:
         entries = os.listdir(folder)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return []
     findings.spend(1 + len(entries))
     return sorted(entries)

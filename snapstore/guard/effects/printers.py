@@ -85,6 +85,6 @@ def read_lines(file: str, cwd: str, findings: Findings) -> Output:
     try:
         with open(path, encoding="utf-8") as stream:
             text = stream.read(MAX_TEXT)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return text.replace("\0", "\n").splitlines() if len(text) < MAX_TEXT else None

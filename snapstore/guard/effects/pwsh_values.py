@@ -34,7 +34,7 @@ class Table(Unknown):
     entries: dict[str, list[str]]
 
     @staticmethod
-    def of(text: str, entries: dict[str, list[str]]) -> "Table":
+    def of(text: str, entries: dict[str, list[str]]) -> Table:
         table = Table(text)
         table.entries = entries
         return table

@@ -2,12 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
-def smallest_failing(
+def smallest_failing[Item](
     groups: Sequence[Sequence[Item]], fails: Callable[[list[Item]], bool], suspect_first: bool = False
 ) -> list[Item]:
     """Items of which none can be left out, the last in `groups` first. All of them together must fail.

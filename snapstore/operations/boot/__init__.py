@@ -34,7 +34,7 @@ class Boot(NamedTuple):
     started: dict[str, bool | None]
 
 
-def to_boot(verdicts: "dict[str, Verdict]") -> Boot:
+def to_boot(verdicts: dict[str, Verdict]) -> Boot:
     from snapstore.check.api import error
     from snapstore.check.locate import to_finding
     from snapstore.report.masking import mask
@@ -51,7 +51,7 @@ def to_boot(verdicts: "dict[str, Verdict]") -> Boot:
 
 
 def trial_boot(
-    context: "Context", profiles: Sequence[str], *, patches: Sequence[str] = (), home: str | None = None
+    context: Context, profiles: Sequence[str], *, patches: Sequence[str] = (), home: str | None = None
 ) -> Boot:
     """Start each profile on a copy of the live home, or of `home`."""
     from snapstore.operations.boot.run import try_profiles
@@ -61,7 +61,7 @@ def trial_boot(
 
 
 def trial_of_state(
-    context: "Context", present: bytes, candidate: bytes, scope: Scope, profiles: Sequence[str]
+    context: Context, present: bytes, candidate: bytes, scope: Scope, profiles: Sequence[str]
 ) -> Boot:
     """Start each profile as the stored tree `candidate` has it; `present` is the live home's tree."""
     from snapstore.operations.boot.run import try_profiles
