@@ -40,6 +40,11 @@ def absolute(path: str) -> str:
     return os.path.join(os.path.realpath(parent), name)
 
 
+def rooted(path: str) -> bool:
+    """Absolute as Node sees it: on Windows `\\x` is, though for `os.path.isabs` it needs a drive."""
+    return path.startswith(("/", os.sep)) or os.path.isabs(path)
+
+
 def inside(path: str, folder: str) -> bool:
     path, folder = os.path.normcase(path), os.path.normcase(folder)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)

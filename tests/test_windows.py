@@ -242,6 +242,17 @@ def test_the_guard_stands_in_a_turn_of_the_windows_build(scene, new_host, hosts_
     assert (scene.work / "笔记.txt").read_text("utf-8") == "你好" and not (scene.work / "build").exists()
 
 
+@pytest.mark.parametrize("slash", ["/", "\\"])
+def test_a_row_may_name_its_file_from_the_root_of_the_drive(make_home, tmp_path, slash):
+    code = tmp_path / "notes.mjs"
+    write(code, "export function apply() {}\n")
+    name = os.path.splitdrive(code)[1].replace("\\", slash)
+    make_home(patch=f"- insert:\n    - id: notes\n      name: '{name}'\n")
+    assert Snapstore().check().ok
+    code.unlink()
+    assert not Snapstore().check().ok
+
+
 MOUNT_POINT, SET_REPARSE_POINT = 0xA0000003, 0x000900A4
 
 

@@ -9,7 +9,7 @@ from snapstore.composition.document import BOM, CODE, PACKAGE_MANIFEST, Document
 from snapstore.composition.files import FILE, FOLDER
 from snapstore.composition.parsed import mapping
 from snapstore.composition.rows import Row
-from snapstore.folders import inside
+from snapstore.folders import inside, rooted
 
 if TYPE_CHECKING:
     from snapstore.composition.profile import Profile
@@ -47,7 +47,7 @@ class Resolver:
         name: str = row.name
         if name.startswith(("cordis:", "node:")):
             return Module("" if name in ("cordis:group", "cordis:include") else "built-in")
-        if name.startswith(("./", "../", "file:")) or os.path.isabs(name):
+        if name.startswith(("./", "../", "file:")) or rooted(name):
             return self._by_path(row, included_from)
         if name.startswith("#"):
             return self._by_alias(name)

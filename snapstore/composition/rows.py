@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from snapstore.composition.document import Document, Place
 from snapstore.composition.parsed import as_key, is_js, truthy
 from snapstore.composition.scope import path_of_url
+from snapstore.folders import rooted
 
 GROUP_PLUGINS = ("cordis:group", "@deepseek-ai/cordis-plugin-group")
 
@@ -39,7 +40,7 @@ class Row:
     def path(self) -> str:
         """The file that a host which anchors names takes this one for; empty if it leaves the name alone."""
         name = self.name if self.inserted and isinstance(self.name, str) else ""
-        if not (name.startswith(("./", "../")) or os.path.isabs(name)):
+        if not (name.startswith(("./", "../")) or rooted(name)):
             return ""
         return os.path.normpath(os.path.join(os.path.dirname(self.place.document.path), name))
 

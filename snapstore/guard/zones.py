@@ -14,7 +14,7 @@ from snapstore.composition import layout
 from snapstore.composition.files import Files
 from snapstore.composition.parsed import mapping
 from snapstore.composition.scope import named_code, path_of_url
-from snapstore.folders import config_file, inside, state_folder
+from snapstore.folders import config_file, inside, rooted, state_folder
 from snapstore.guard.installation import installed_paths
 from snapstore.guard.settings import Settings
 
@@ -94,7 +94,7 @@ class Zones:
             with suppress(ValueError, RecursionError):
                 manifest = json.loads(files.text_or_nothing(os.path.join(profile, layout.MANIFEST)))
                 for source in map(path_of_url, map(str, mapping(manifest, "dependencies").values())):
-                    if source.startswith(("link:", "file:")) or os.path.isabs(source):
+                    if source.startswith(("link:", "file:")) or rooted(source):
                         yield os.path.join(profile, source.removeprefix("link:").removeprefix("file:"))
 
     def against_writing(self, path: str, recursive: bool) -> Root | None:

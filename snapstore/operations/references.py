@@ -4,7 +4,7 @@ import os
 
 from snapstore.composition import layout
 from snapstore.errors import SnapstoreError
-from snapstore.folders import absolute, inside
+from snapstore.folders import absolute, inside, rooted
 from snapstore.operations.session import Session
 from snapstore.operations.states import SAVE, profiles_of
 from snapstore.store.snapshots import Snapshot
@@ -53,7 +53,7 @@ def resolve(session: Session, reference: str, profile: str | None = None) -> Sna
 
 def home_path(home: str, given: str, profile: str | None = None) -> str:
     """A path from the home's root, or with `profile` from that profile's folder, or an absolute one."""
-    if os.path.isabs(given):
+    if rooted(given):
         roots = [root for root in (home, os.path.realpath(home)) if inside(absolute(given), root)]
         path = os.path.relpath(absolute(given), roots[0]) if roots else given
     elif profile and not given.replace("\\", "/").startswith(layout.PROFILES + "/"):

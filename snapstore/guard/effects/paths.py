@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
+from snapstore.folders import rooted
+
 from .model import Unknown, concat, derived, known
 
 if TYPE_CHECKING:
@@ -26,7 +28,8 @@ def absolute(word: str, cwd: str) -> str:
         return word
     if os.name == "nt" and (drive := re.match(r"/([a-z])(/|$)", word)):  # as Git Bash spells it
         return f"{drive[1].upper()}:/{word[3:]}"
-    if os.path.isabs(word):
+    # On Windows a path with no drive takes that of the current folder, if that is known.
+    if os.path.isabs(word) or (rooted(word) and not known(cwd)):
         return word
     return derived(ntpath.normpath(ntpath.join(cwd, word)) if foreign(cwd) else os.path.join(cwd, word), cwd)
 
