@@ -37,10 +37,7 @@ def _too_deep(value: Any) -> bool:
 
 
 def _explain(text: str, error: json.JSONDecodeError) -> Parsed:
-    """Python's wording and position for a trailing comma vary by version."""
-    at, before = error.pos, text[: error.pos].rstrip(" \t\r\n")
-    if text[at : at + 1] in ("]", "}") and before.endswith(","):
-        return failed("syntax", len(before) - 1, "a comma follows the last item")
+    at = error.pos
     if "trailing comma" in error.msg:
         return failed("syntax", at, "a comma follows the last item")
     if not text.strip():
