@@ -54,7 +54,8 @@ export function apply(ctx) {
   const survey = async (event, fields) =>
     report(event, { ...fields, rows: (await Promise.all([...loader.entries()].map(trouble))).flat() })
   const crash = error => report('crash', { errors: chain(error) })
-  report('hello', { paths: [process.execPath, process.argv[1]] })
+  // The script comes first: by its size, Node itself would pass for the single executable.
+  report('hello', { paths: [process.argv[1], process.execPath] })
   process.on('uncaughtExceptionMonitor', crash).on('unhandledRejection', crash)
   const pulse = setInterval(() => survey('loading'), 500).unref()
   // Keeps a trial's host alive while it settles, and no longer than snapstore itself.
