@@ -22,7 +22,7 @@ PATCH, MANIFEST = WEB + "cordis.patch.yml", WEB + "package.json"
 IN_BOX = ["@deepseek-ai/dsh-base", "@deepseek-ai/dsh-web-app"]
 REAL_FILES = ROOT.parent / "shared/real-files"
 REFERENCE = Path(os.environ.get("DSH_REFERENCE_HOSTS") or Path.home() / ".cache/dsh-reference-hosts")
-TOOLS = [str(REFERENCE / "node/bin"), str(REFERENCE / "pnpm/node_modules/.bin")]
+PNPM_FOLDER = str(REFERENCE / "pnpm/node_modules/.bin")
 HOSTS = {
     "0.1.0-rc.8": REFERENCE / "npm/node_modules/.bin/dsh",
     "0.2.1-rc.2": Path(sysconfig.get_path("scripts"), "dsh.exe" if os.name == "nt" else "dsh"),
@@ -54,7 +54,9 @@ def scratch_user(tmp_path, monkeypatch, shared_cache, real_user):
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.startswith(("SNAPSTORE_", "DSH_", "XDG_", "GIT_"))]:
         monkeypatch.delenv(name)
-    folders = [folder for folder in (*TOOLS, *os.get_exec_path()) if not shutil.which("dsh", path=folder)]
+    folders = [
+        folder for folder in (PNPM_FOLDER, *os.get_exec_path()) if not shutil.which("dsh", path=folder)
+    ]
     variables = {"HOME": user, "USERPROFILE": user, "LOCALAPPDATA": user, "DSH_HOME": tmp_path / "home"}
     variables |= {
         "XDG_CACHE_HOME": shared_cache,
