@@ -112,7 +112,8 @@ BOMB = "- config:\n    a0: &a0 [x, x]\n" + "".join(
 PAST_LIMITS = {
     "size": (PATCH, "#" * (2 << 20), "check/unreadable"),
     "yaml depth": (PATCH, "[" * 50_000, "yaml/limit"),
-    "json depth": (MANIFEST, "[" * 5_000 + "]" * 5_000, "json/limit"),
+    "json depth": (MANIFEST, "[" * 50_000, "json/limit"),
+    "json depth, closed": (MANIFEST, "[" * 5_000 + "]" * 5_000, "json/limit"),
     "json depth past the stack": (MANIFEST, "[" * 1_000_000, "json/limit"),
     "aliases": (PATCH, BOMB, "yaml/limit"),
 }

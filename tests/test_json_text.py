@@ -51,3 +51,19 @@ def test_nesting_has_a_limit() -> None:
     for depth in (MOST_DEPTH + 1, 2_000_000):
         assert [fault.kind for fault in parse_json("[" * depth + "]" * depth).faults] == ["limit"]
     assert time.process_time() - started < 2
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("[" * 200 + "]" * 200, []),
+        ("[" * 201 + "]" * 201, ["limit"]),
+        ("[" * 200, ["syntax"]),
+        ("[" * 201, ["limit"]),
+        ('["\\"' + "[" * 300 + '"]', []),
+        ('["' + "[" * 300 + '\n"]', ["syntax"]),
+    ],
+    ids=range(6),
+)
+def test_depth_counts_the_brackets_outside_strings(text, kinds):
+    assert [fault[0] for fault in parse_json(text).faults] == kinds

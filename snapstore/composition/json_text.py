@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from itertools import accumulate
 
 from snapstore.composition.parsed import Parsed, failed
 
@@ -22,18 +22,13 @@ def _integer(digits: str) -> int | float:
     return int(digits) if len(digits) < 16 else float(digits)
 
 
-def _too_deep(value: Any) -> bool:
-    level = [value]
-    for _ in range(MOST_DEPTH + 1):
-        nested = [
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, list | dict)
-        ]
-        if not nested:
-            return False
-        level = [item for items in nested for item in items]
-    return True
+def _too_deep(text: str) -> bool:
+    """Judged on the text, since how deep Python's parser gets depends on the size of the stack."""
+    if text.count("[") + text.count("{") <= MOST_DEPTH:
+        return False
+    # The last string lacks its closing quote if the text stops inside it.
+    brackets = re.sub(STRING + r'?|[^"\[\]{}]+', "", text)
+    return max(accumulate(1 if bracket in "[{" else -1 for bracket in brackets), default=0) > MOST_DEPTH
 
 
 def _explain(text: str, error: json.JSONDecodeError) -> Parsed:
@@ -57,12 +52,10 @@ def parse_json(text: str) -> Parsed:
     try:
         value = json.loads(text, parse_constant=_refuse, parse_int=_integer)
     except json.JSONDecodeError as error:
-        return _explain(text, error)
+        return too_deep if _too_deep(text[: error.pos]) else _explain(text, error)
     except _NotJson as word:
         at = next(match.start() for match in re.finditer(f"{STRING}|({word})", text) if match[1])
         return failed("syntax", at, f"{word} is not a JSON value")
     except RecursionError:
         return too_deep
-    if text.count("[") + text.count("{") > MOST_DEPTH and _too_deep(value):
-        return too_deep
-    return Parsed(True, value, [], {})
+    return too_deep if _too_deep(text) else Parsed(True, value, [], {})
